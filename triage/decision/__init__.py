@@ -1,0 +1,1 @@
+"""Thresholds, capacity and the value of information."""

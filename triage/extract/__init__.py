@@ -1,0 +1,1 @@
+"""Standard columns, mappings and reading files."""

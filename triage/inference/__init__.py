@@ -1,0 +1,1 @@
+"""Fitting: the only layer that uses PyMC."""

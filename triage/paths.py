@@ -1,0 +1,9 @@
+"""Where the entry point, pages and shipped data are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+# A wheel carries them inside the package; a clone has them beside it.
+APP_DIR = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+DATA_DIR = APP_DIR / "data"

@@ -1,0 +1,1 @@
+"""The workspace: database, files and the audit chain."""
