@@ -1,0 +1,95 @@
+"""What commands share: the workspace, JSON output, output files and progress."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from triage.errors import TriageError
+
+if TYPE_CHECKING:
+    from triage.services.guard import Caller
+
+workspace_option = click.option(
+    "--workspace",
+    envvar="TRIAGE_WORKSPACE",
+    show_envvar=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder that holds your data and models, created on first use.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+class _OutFile(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        path = Path(str(super().convert(value, param, ctx)))
+        if not path.parent.is_dir():
+            self.fail(f"The folder {path.parent} does not exist. Create it, or choose another.", param, ctx)
+        return path
+
+
+# Checked before the work begins, so that a mistyped folder does not cost a long run.
+OUT_FILE = _OutFile(dir_okay=False, writable=True)
+
+
+def required(workspace: Path | None) -> Path:
+    if workspace is None:
+        raise TriageError(
+            "Say which workspace to use, with --workspace DIR or TRIAGE_WORKSPACE. A new folder is created."
+        )
+    return workspace
+
+
+def operator(workspace: Path | None) -> "Caller":
+    from triage.services.guard import operator_at
+
+    return operator_at(required(workspace))
+
+
+def write_out(path: Path, content: bytes) -> None:
+    """Write an output file whole or not at all, readable by its owner alone."""
+    if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
+        path.write_bytes(content)
+        return
+    from triage.whole_file import write_whole
+
+    write_whole(path.resolve(), content)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return _plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def emit_json(result: Mapping[str, Any]) -> None:
+    """Print strict JSON, where a figure that could not be estimated is null."""
+    click.echo(json.dumps(_plain(result), default=str, indent=2))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """Gives `progress(fraction, text)`, drawn on standard error: a bar in a terminal, else a line a step."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1)
+
+        def progress(fraction: float, text: str) -> None:
+            if bar.disable and text != bar.tasks[0].description:
+                click.echo(f"{fraction:4.0%} {text}", err=True)
+            bar.update(task, completed=fraction, description=text)
+
+        yield progress

@@ -1,0 +1,27 @@
+"""Backing a workspace up, and restoring it."""
+
+import getpass
+from pathlib import Path
+
+from triage.services.guard import Call, Caller, service
+from triage.services.permissions import Permission
+from triage.store.backup import write_backup
+from triage.store.chain import Verification
+from triage.store.workspace import restore_workspace
+
+
+@service(Permission.OPERATE, "workspace.backup", every_time=True)
+def back_up(call: Call, *, out: Path) -> None:
+    call.note(file=out.name)
+    write_backup(call.workspace.root, call.workspace.engine, out)
+
+
+@service(Permission.OPERATE, "workspace.restore", every_time=True)
+def _record_restore(call: Call, *, backup: Path) -> Verification:
+    call.note(file=backup.name)
+    return call.workspace.chain.verify(call.workspace.engine)
+
+
+def restore(backup: Path, root: Path) -> Verification:
+    """Make a new workspace from a backup, and verify its audit log."""
+    return _record_restore(Caller(restore_workspace(backup, root), os_user=getpass.getuser()), backup=backup)

@@ -1,0 +1,27 @@
+"""Working out ahead of time what the pages will ask for."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from triage.errors import TriageError
+from triage.services.guard import Call, Caller, service
+from triage.services.permissions import Permission
+
+
+def _steps() -> list[Callable[[Call], object]]:
+    """Each fills the cache. Imported here because the services that change things import this module."""
+
+    return []
+
+
+@service(Permission.SIGNED_IN, "results.refresh")
+def _warm(call: Call) -> None:
+    for step in _steps():
+        # The change that led here is committed. What cannot be worked out yet, its own page explains.
+        with suppress(TriageError):
+            step(call)
+
+
+def refresh(caller: Caller) -> None:
+    """Score current patients and warm every page, after an import, an approval or a new policy."""
+    _warm(caller)

@@ -1,0 +1,40 @@
+"""Small parts that several pages draw."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from triage.errors import SignedOut, TriageError
+from triage.web.text import plain
+
+
+def chart(figure: go.Figure, data: pd.DataFrame | None = None, *, key: str | None = None) -> None:
+    """A chart, with the numbers behind it on request."""
+    st.plotly_chart(figure, config={"displayModeBar": False}, key=key)
+    if data is not None:
+        with st.popover("Show the numbers", type="tertiary", key=key and f"{key} numbers"):
+            st.dataframe(data, hide_index=True, width=640, placeholder="")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show a user's mistake where it was made, and go on drawing the rest of the page."""
+    try:
+        yield
+    except SignedOut:
+        raise
+    except TriageError as error:
+        st.error(plain(error))
+
+
+def confirm(message: str) -> None:
+    """Say that something was done, on the page as it is next drawn. `message` is plain text."""
+    st.session_state["confirmation"] = message
+
+
+def show_confirmation() -> None:
+    if message := st.session_state.pop("confirmation", None):
+        st.toast(plain(message), icon=":material/check_circle:")
