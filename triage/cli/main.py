@@ -12,6 +12,7 @@ from triage.errors import TriageError
 COMMANDS = {
     "demo": "serve.demo",
     "serve": "serve.serve",
+    "simulate": "simulate.simulate",
     "account": "accounts.account",
     "audit": "operations.audit",
     "backup": "operations.backup",
