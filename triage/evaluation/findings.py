@@ -1,0 +1,122 @@
+"""The audit's conclusions, in sentences."""
+
+from collections import Counter
+
+from triage.evaluation.attributes import CROSS, NOT_RECORDED, STANDARD, attribute_name
+from triage.evaluation.disclosure import Disclosed
+from triage.evaluation.estimate import Estimate
+from triage.evaluation.small_cells import LEAST_SHOWN
+from triage.evaluation.verdicts import LEAST_READMISSIONS, LEAST_STAYS, TOLERANCE, Subgroup, Verdict
+
+MOST_NAMED = 8
+
+
+def worst_first(overall: Subgroup, subgroups: list[Subgroup]) -> list[tuple[Subgroup, Estimate]]:
+    """The flagged subgroups that get a sentence, with their ratios, by readmissions misjudged."""
+    ranked = [
+        (
+            abs(group.pooled.ratio.value - 1) * group.performance.mean_risk * group.counts.stays,
+            group,
+            group.pooled.ratio,
+        )
+        for group in subgroups
+        if group.flagged and group.pooled and group.performance and _stands_out(group.pooled.ratio, overall)
+    ]
+    ranked.sort(key=lambda entry: -entry[0])
+    return [(group, ratio) for _, group, ratio in ranked[:MOST_NAMED]]
+
+
+def _stands_out(ratio: Estimate, overall: Subgroup) -> bool:
+    """When everyone's risk is wrong, a subgroup that is wrong by as much is no separate finding."""
+    if not (overall.flagged and overall.pooled):
+        return True
+    return not ratio.low <= overall.pooled.ratio.value <= ratio.high
+
+
+def findings(rows: list[Disclosed], years: float | None) -> list[str]:
+    """`rows` has everyone first."""
+    overall, *subgroups = (row.group for row in rows)
+    if overall.verdict == Verdict.TOO_FEW:
+        return [
+            f"There are too few stays to judge: it takes {LEAST_STAYS}, with {LEAST_READMISSIONS} "
+            "readmissions seen or expected. Hold out more stays, or import a longer period."
+        ]
+    sentences = []
+    if rows[0].readmitted == 0:
+        sentences.append(
+            "Nobody was readmitted, so ranking is not estimable. Check how the outcome is mapped."
+        )
+    if overall.flagged:
+        sentences.append(_flag(overall, "everyone", years))
+    named = [group for group, _ in worst_first(overall, subgroups) if group.missed_offers]
+    if not overall.flagged:
+        named += [group for group in subgroups if group.flagged and not group.pooled][
+            : MOST_NAMED - len(named)
+        ]
+    sentences += [_flag(group, f"“{group.title}”", years) for group in named]
+    return [*sentences, _tally(subgroups)]
+
+
+def size_of_error(ratio: Estimate) -> str:
+    return f"readmissions are {ratio.value:.2f} times those predicted (likely {ratio.low:.2f} to {ratio.high:.2f})"
+
+
+def _flag(group: Subgroup, who: str, years: float | None) -> str:
+    opening = f"Risk is {group.verdict} for {who}"
+    if group.pooled is None:
+        return f"{opening}. The figures are withheld because they would reveal a small count."
+    sure = max(group.pooled.above_one, 1 - group.pooled.above_one)
+    certainty = "over 99%" if sure > 0.99 else f"{sure:.0%}"
+    sentence = f"{opening}: {size_of_error(group.pooled.ratio)}, and the direction is {certainty} certain."
+    return f"{sentence} {_cost(group, group.missed_offers, years)}" if group.missed_offers else sentence
+
+
+def _cost(group: Subgroup, missed: Estimate, years: float | None) -> str:
+    under = group.verdict == Verdict.UNDERESTIMATED
+    harm = "miss an offer" if under else "get an offer that they would not with a true risk"
+    if missed.value == 0:
+        return "At the live policy this changes nobody's offer."
+    if abs(missed.value) < LEAST_SHOWN:
+        return f"Few patients (under {LEAST_SHOWN} among the stays audited) {harm}."
+    scale, period = (1 / years, "a year") if years else (1, "among the stays audited")
+    value, *ends = (float(f"{abs(end) * scale:.2g}") for end in (missed.value, missed.low, missed.high))
+    return f"About {value:,.0f} patients {period} (likely {min(ends):,.0f} to {max(ends):,.0f}) {harm}."
+
+
+def _tally(subgroups: list[Subgroup]) -> str:
+    if not subgroups:
+        return "The stays have no attribute to audit by. Add age, sex, ethnicity or another to the extract."
+    count = Counter(group.verdict for group in subgroups)
+    if count[Verdict.TOO_FEW] == len(subgroups):
+        return "Every subgroup is too small to judge. Hold out more stays, or import a longer period."
+    flagged = sum(group.flagged for group in subgroups)
+    opening = "" if flagged else "No subgroup is shown to be miscalibrated. "
+    parts = {
+        "flagged": flagged,
+        f"calibrated (within {1 / TOLERANCE:.2f} to {TOLERANCE:.2f} times the prediction)": count[
+            Verdict.CALIBRATED
+        ],
+        "inconclusive": count[Verdict.INCONCLUSIVE],
+        "too small to judge": count[Verdict.TOO_FEW],
+    }
+    listed = ", ".join(f"{number:,} {words}" for words, number in parts.items() if number)
+    return f"{opening}Subgroups audited: {listed}."
+
+
+def gaps_in_the_data(subgroups: list[Subgroup]) -> list[str]:
+    """The attributes that are absent, blank, the same for everyone, or split too finely."""
+    by_attribute: dict[str, list[Subgroup]] = {}
+    for group in subgroups:
+        by_attribute.setdefault(group.attribute, []).append(group)
+    sentences = []
+    absent = [attribute_name(name).lower() for name in STANDARD if name not in by_attribute]
+    if absent and not any(CROSS in name for name in by_attribute):
+        sentences.append(f"Not in the extract, so not audited: {', '.join(absent)}.")
+    for first, *others in by_attribute.values():
+        if not others and first.subgroup == NOT_RECORDED:
+            sentences.append(f"{first.heading} is blank for every stay, so there is nothing to compare.")
+        elif not others:
+            sentences.append(f"{first.heading} is the same for every stay, so there is nothing to compare.")
+        elif all(group.verdict == Verdict.TOO_FEW for group in (first, *others)):
+            sentences.append(f"{first.heading}: every subgroup is too small to judge.")
+    return sentences

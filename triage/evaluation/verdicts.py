@@ -1,0 +1,75 @@
+"""What the audit concludes about one subgroup, and the record that holds its figures."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from triage.evaluation.calibration import CalibrationCurve
+from triage.evaluation.estimate import Estimate
+from triage.evaluation.offer_figures import OfferFigures
+from triage.evaluation.performance import Performance
+from triage.evaluation.pooling import Pooled
+
+TOLERANCE = 1.2
+LEAST_STAYS = 30
+LEAST_READMISSIONS = 5
+
+
+class Verdict(StrEnum):
+    CALIBRATED = "calibrated"
+    UNDERESTIMATED = "underestimated"
+    OVERESTIMATED = "overestimated"
+    INCONCLUSIVE = "inconclusive"
+    TOO_FEW = "too few"
+
+
+@dataclass(frozen=True)
+class Counts:
+    stays: int
+    patients: int
+    readmitted: int
+    offered: int
+    offered_and_readmitted: int
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The figures are None where the verdict is "too few"."""
+
+    attribute: str
+    subgroup: str
+    heading: str  # the attribute, in words
+    name: str  # the subgroup, in words
+    counts: Counts
+    verdict: Verdict = Verdict.TOO_FEW
+    pooled: Pooled | None = None
+    performance: Performance | None = None
+    offers: OfferFigures | None = None
+    curve: CalibrationCurve | None = None
+    # Offers that the subgroup would gain (or, below zero, lose) among these stays if its risks were put right.
+    missed_offers: Estimate | None = None
+
+    @property
+    def flagged(self) -> bool:
+        return self.verdict in (Verdict.UNDERESTIMATED, Verdict.OVERESTIMATED)
+
+    @property
+    def title(self) -> str:
+        return f"{self.heading}: {self.name}"
+
+
+def enough(stays: int, observed: float, expected: float) -> bool:
+    return stays >= LEAST_STAYS and max(observed, expected) >= LEAST_READMISSIONS
+
+
+def verdict(pooled: Estimate, own: Estimate) -> Verdict:
+    """Judge observed over expected. A flag rests on the pooled estimate, which guards against chance.
+
+    A subgroup is cleared only on its own stays, because pooling makes any small subgroup look like the rest.
+    """
+    if pooled.value > TOLERANCE and pooled.low > 1 and own.value > TOLERANCE:
+        return Verdict.UNDERESTIMATED
+    if pooled.value < 1 / TOLERANCE and pooled.high < 1 and own.value < 1 / TOLERANCE:
+        return Verdict.OVERESTIMATED
+    if own.low >= 1 / TOLERANCE and own.high <= TOLERANCE:
+        return Verdict.CALIBRATED
+    return Verdict.INCONCLUSIVE
