@@ -1,0 +1,127 @@
+"""Which interactions a model gets. One rule serves every extract, and it sees the fitting stays only."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from triage.cohort.inputs import Inputs
+from triage.errors import TriageError
+from triage.extract.mapping import Mapping
+from triage.inference.gaussian import Approximation, approximate
+from triage.inference.partitions import Partitions
+from triage.inference.sums import design_rows, expected_risk_and_weight
+from triage.model.design import encode, encoded_design, entries, width
+from triage.model.fitted import FittedModel
+from triage.model.priors import term_prior
+from triage.model.spec import Category, FitOptions, ModelSpec, Number, Term
+from triage.model.tally import tally
+from triage.model.terms import choose_inputs, main_spec
+from triage.model.unknowns import shares
+
+STRONGEST_VARIABLES = 14
+MOST_LEVELS_CROSSED = 100
+LEAST_EVIDENCE = 1.0
+MOST_INTERACTIONS = 16
+LEAST_INFORMATION_A_CELL = 3.0
+MOST_CELLS = 100
+_SCALES_TRIED = np.geomspace(0.005, 0.5, 25)[:, None]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chosen model, and the fit without interactions from which to start on it."""
+
+    spec: ModelSpec
+    start: FittedModel | None
+
+
+def select_terms(
+    stays: Partitions[pd.DataFrame], inputs: Inputs, options: FitOptions, mapping: Mapping | None = None
+) -> Selection:
+    """Fit the main effects, then keep the pairs of strong inputs that best explain what is left over."""
+    inputs = choose_inputs(inputs, options, stays.total(_checked_dtypes)[0])
+    spec = main_spec(stays.total(tally, inputs), inputs, options, mapping)
+    if not options.interactions:
+        return Selection(spec, None)
+    main = approximate(stays.map(design_rows, spec), spec, tolerance=1)
+    candidates = _candidates(main)
+    if not candidates:
+        return Selection(spec, main.model(draws=2))
+    sums = stays.total(_residual_sums, spec, main.layout.basis @ main.mean, candidates)
+    edges = np.cumsum([width(spec, term) for term in candidates])[:-1]
+    judged = [
+        _judged(term, *own) for term, own in zip(candidates, np.split(sums, edges, axis=1), strict=True)
+    ]
+    best = sorted(judged, key=lambda pair: -pair[0])[:MOST_INTERACTIONS]
+    chosen = tuple(term for evidence, term in best if evidence >= LEAST_EVIDENCE)
+    priors = tuple(term_prior(term, spec.variables, options) for term in chosen)
+    return Selection(spec.with_terms(spec.terms + chosen, priors), main.model(draws=2))
+
+
+def _checked_dtypes(stays: pd.DataFrame) -> list[pd.Series]:
+    if "readmitted" not in stays or not stays["readmitted"].isin([0, 1]).all():
+        raise TriageError("Every stay to be fitted needs a known outcome. Fit the cohort's eligible stays.")
+    return [stays.dtypes]
+
+
+def _candidates(main: Approximation) -> list[Term]:
+    spec, effects = main.spec, main.layout.basis @ main.mean
+
+    def strength(variable: Number | Category) -> float:
+        """The variance, over the stays, of its main effect."""
+        weights = shares(variable) * (1 - variable.missing / spec.stays)
+        own = effects[main.layout.columns[variable.name]]
+        weights, own = np.append(weights, 1 - weights.sum()), np.append(own[: len(weights)], own[-1])
+        return float(weights @ (own - weights @ own) ** 2)
+
+    crossable = [
+        *spec.numbers,
+        *(
+            c
+            for c in spec.categories
+            if len(c.levels) <= MOST_LEVELS_CROSSED and c.view != "stem" and not c.is_list
+        ),
+    ]
+    strongest = sorted(crossable, key=strength, reverse=True)[:STRONGEST_VARIABLES]
+    present = {term.variables for term in spec.terms}
+    pairs = combinations([variable for variable in crossable if variable in strongest], 2)
+    return [_crossed(a, b) for a, b in pairs if not {(a.name, b.name), (b.name, a.name)} & present]
+
+
+def _crossed(first: Number | Category, second: Number | Category) -> Term:
+    """Numbers come before categories."""
+    names = (first.name, second.name)
+    if isinstance(second, Number):
+        return Term(kind="surface", variables=names)
+    if isinstance(first, Number):
+        return Term(kind="slopes", variables=names, cells=tuple(range(second.width)))
+    return Term(kind="cells", variables=names, cells=tuple(range(first.width * second.width)))
+
+
+def _residual_sums(
+    stays: pd.DataFrame, spec: ModelSpec, effects: np.ndarray, terms: list[Term]
+) -> np.ndarray:
+    """(2, the terms' columns): the log likelihood's gradient and curvature, were each column added alone."""
+    encoded, size = encode(spec, stays), len(stays)
+    risk, weight = expected_risk_and_weight(encoded_design(spec, encoded, size) @ effects, np.zeros(size))
+    residual = stays["readmitted"].to_numpy(float) - risk
+    sums = []
+    for term in terms:
+        columns, values = entries(spec, term, encoded, size)
+        parts = (values * residual[:, None], values * values * weight[:, None])
+        sums.append([np.bincount(columns.ravel(), part.ravel(), width(spec, term)) for part in parts])
+    return np.hstack(sums)
+
+
+def _judged(term: Term, gradient: np.ndarray, information: np.ndarray) -> tuple[float, Term]:
+    """The log Bayes factor for the term at its best scale, and the term less its nearly empty cells."""
+    if term.cells:
+        fullest = np.argsort(-information, kind="stable")[:MOST_CELLS]
+        kept = np.sort(fullest[information[fullest] >= LEAST_INFORMATION_A_CELL])
+        gradient, information = gradient[kept], information[kept]
+        term = Term(kind=term.kind, variables=term.variables, cells=tuple(kept.tolist()))
+    shrinkage = 1 + information * _SCALES_TRIED**2
+    evidence = ((gradient * _SCALES_TRIED) ** 2 / shrinkage - np.log(shrinkage)).sum(axis=1) / 2
+    return float(evidence.max()), term
