@@ -1,6 +1,7 @@
 """The attributes by which stays are put into subgroups."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def crossed(table: pd.DataFrame, first: str, second: str) -> pd.DataFrame:
     width = len(columns.categories)
     codes, pairs = pd.factorize(rows.codes.astype(np.int64) * width + columns.codes, sort=True)
     names = pd.Series(
-        f"{subgroup_name(first, rows.categories[row])}{CROSS}{subgroup_name(second, columns.categories[column])}"
+        subgroup_name(first, rows.categories[row]) + CROSS + subgroup_name(second, columns.categories[column])
         for row, column in zip(*np.divmod(pairs, width), strict=True)
     )
     both = pd.Categorical(names, categories=names.unique())[codes]
@@ -66,10 +67,8 @@ def _banded(values: pd.Series) -> pd.Series:
         bands = values.astype("category").cat.rename_categories(lambda value: f"{value:.15g}")
     else:
         cuts = np.unique(np.nanquantile(values, [0.2, 0.4, 0.6, 0.8], method="lower"))
-        names = [*(f"Up to {cut:.15g}" for cut in cuts), f"Over {cuts[-1]:.15g}"]
-        names[1:-1] = [
-            f"Over {low:.15g}, up to {high:.15g}" for low, high in zip(cuts, cuts[1:], strict=False)
-        ]
+        between = [f"Over {low:.15g}, up to {high:.15g}" for low, high in pairwise(cuts)]
+        names = [f"Up to {cuts[0]:.15g}", *between, f"Over {cuts[-1]:.15g}"]
         bands = pd.cut(values, [-np.inf, *cuts, np.inf], labels=names)
     if NOT_RECORDED not in bands.cat.categories:
         bands = bands.cat.add_categories(NOT_RECORDED)

@@ -70,9 +70,7 @@ class Sample:
         return None if draws is None else from_draws(draws, len(self))
 
 
-def resample(
-    stays: pd.DataFrame, risk: np.ndarray, *, effect: float, draws: int = DRAWS, seed: int = 0
-) -> Sample:
+def resample(stays: pd.DataFrame, risk: np.ndarray, *, effect: float, draws: int, seed: int) -> Sample:
     """Give weights to stays that have a known `readmitted`, and `patient_id` and `supported` if known."""
     if stays.empty:
         raise TriageError("There are no stays to judge. Hold some out when fitting, or give some.")

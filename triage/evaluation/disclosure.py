@@ -54,7 +54,7 @@ class Disclosed:
 
 
 def disclosed(overall: Subgroup, subgroups: list[Subgroup]) -> list[Disclosed]:
-    """Everyone, then each subgroup. An attribute's subgroups add up to everyone, so they are taken together."""
+    """Everyone, then each subgroup. An attribute's subgroups add up to everyone, so they go together."""
     tables = [[overall], *(list(groups) for _, groups in groupby(subgroups, lambda group: group.attribute))]
     return [row for table in tables for row in _table(table)]
 

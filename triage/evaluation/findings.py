@@ -58,7 +58,8 @@ def findings(rows: list[Disclosed], years: float | None) -> list[str]:
 
 
 def size_of_error(ratio: Estimate) -> str:
-    return f"readmissions are {ratio.value:.2f} times those predicted (likely {ratio.low:.2f} to {ratio.high:.2f})"
+    likely = f"likely {ratio.low:.2f} to {ratio.high:.2f}"
+    return f"readmissions are {ratio.value:.2f} times those predicted ({likely})"
 
 
 def _flag(group: Subgroup, who: str, years: float | None) -> str:
@@ -66,7 +67,7 @@ def _flag(group: Subgroup, who: str, years: float | None) -> str:
     if group.pooled is None:
         return f"{opening}. The figures are withheld because they would reveal a small count."
     sure = max(group.pooled.above_one, 1 - group.pooled.above_one)
-    certainty = "over 99%" if sure > 0.99 else f"{sure:.0%}"
+    certainty = "over 99.9%" if sure > 0.999 else f"{sure:.1%}"
     sentence = f"{opening}: {size_of_error(group.pooled.ratio)}, and the direction is {certainty} certain."
     return f"{sentence} {_cost(group, group.missed_offers, years)}" if group.missed_offers else sentence
 

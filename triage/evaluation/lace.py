@@ -19,12 +19,17 @@ def missing_parts(stays: pd.DataFrame) -> list[str]:
     return [words for column, words in PARTS.items() if column not in stays or stays[column].isna().all()]
 
 
+def can_score(stays: pd.DataFrame) -> bool:
+    """Whether at least three of the four parts are recorded."""
+    return len(missing_parts(stays)) <= 1
+
+
 def lace(stays: pd.DataFrame) -> np.ndarray | None:
-    """Points from 0 to 19, or None where fewer than three of the four parts are recorded.
+    """Points from 0 to 19, or None where too few parts are recorded.
 
     As on the paper form, what is not recorded scores nothing.
     """
-    if len(missing_parts(stays)) > 1:
+    if not can_score(stays):
         return None
     parts = stays.reindex(columns=list(PARTS))
     days = np.floor(parts["length_of_stay"].fillna(0).to_numpy(float))

@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.special import logit
 
 from triage.decision.policy import Policy
-from triage.evaluation.bootstrap import Sample, resample
+from triage.evaluation.bootstrap import DRAWS, Sample, resample
 from triage.evaluation.estimate import Estimate, describe, from_draws
 from triage.evaluation.logistic import coefficient_draws
+from triage.evaluation.pooling import evidence, own_ratio
 from triage.evaluation.scores import as_risk
 
 TRIAL_EFFECT = Policy().effect
@@ -61,8 +62,8 @@ def flatten(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
 
 
-def sample_of(stays: pd.DataFrame, *, score: str, effect: float, seed: int) -> Sample:
-    return resample(stays, as_risk(stays, score, effect), effect=effect, seed=seed)
+def sample_of(stays: pd.DataFrame, *, score: str, effect: float, seed: int, draws: int = DRAWS) -> Sample:
+    return resample(stays, as_risk(stays, score, effect), effect=effect, seed=seed, draws=draws)
 
 
 def performance(
@@ -77,28 +78,26 @@ def performance(
 
 def measure(sample: Sample) -> Performance:
     outcome, risk, count = sample.outcome, sample.risk, len(sample)
-    rank, at_rank = _ranks(risk)
-    top = _highest_tenth(at_rank)[rank]
-    stays, observed, expected, squared, surprise, in_top, observed_in_top = sample.totals(
+    top = _highest_tenth(risk)
+    stays, observed, squared, surprise, in_top, observed_in_top = sample.totals(
         np.ones(count),
         outcome,
-        risk,
         # Equal to (outcome - risk)^2 for an outcome of 0 or 1, and linear in the outcome.
         risk**2 + outcome * (1 - 2 * risk),
         -outcome * np.log(risk) - (1 - outcome) * np.log1p(-risk),
         top,
         top * outcome,
     )
-    varied = 0 < sample.readmitted.sum() < count and observed[0] < count
-    intercept, slope = _intercept_and_slope(sample) if varied else (None, None)
+    auroc = auroc_draws(sample)
+    intercept, slope = (None, None) if auroc is None else _intercept_and_slope(sample)
     return Performance(
         stays=count,
         patients=len(pd.unique(sample.patient)),
         readmitted=int(sample.readmitted.sum()),
         rate=from_draws(sample.share(observed, stays), count),
         mean_risk=float(risk.mean()),
-        auroc=sample.estimate(_auroc(sample, rank) if varied else None),
-        observed_over_expected=from_draws((observed + sample.half_stays[0]) / expected, count),
+        auroc=sample.estimate(auroc),
+        observed_over_expected=own_ratio(evidence(sample)),
         intercept=sample.estimate(intercept),
         slope=sample.estimate(slope),
         brier=from_draws(squared / stays, count),
@@ -107,21 +106,19 @@ def measure(sample: Sample) -> Performance:
     )
 
 
-def _ranks(risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each stay's place among the distinct risks, and the number of stays at each place."""
-    _, rank, at_rank = np.unique(risk, return_inverse=True, return_counts=True)
-    return rank, at_rank
+def _highest_tenth(risk: np.ndarray) -> np.ndarray:
+    """Each stay's part in the highest tenth. Stays tied at the cut share the places left."""
+    cut = np.quantile(risk, 0.9, method="inverted_cdf")
+    above, tied = risk > cut, risk == cut
+    return above + tied * (len(risk) / 10 - above.sum()) / tied.sum()
 
 
-def _highest_tenth(at_rank: np.ndarray) -> np.ndarray:
-    """The share of each rank's stays in the highest tenth. Stays tied at the cut share the places left."""
-    above = at_rank.sum() - np.cumsum(at_rank)
-    return np.clip((at_rank.sum() / 10 - above) / at_rank, 0, 1)
-
-
-def _auroc(sample: Sample, rank: np.ndarray) -> np.ndarray:
+def auroc_draws(sample: Sample) -> np.ndarray | None:
     """Draws of the AUROC from each stay's placement (DeLong et al. 1988), which makes it a sum."""
     cases, controls = sample.outcome, 1 - sample.outcome
+    if cases.sum() <= 0 or controls.sum() <= 0:
+        return None
+    rank = np.unique_inverse(sample.risk).inverse_indices
     cases_at, controls_at = np.bincount(rank, cases), np.bincount(rank, controls)
     controls_below = ((np.cumsum(controls_at) - controls_at / 2) / controls.sum())[rank]
     cases_above = (1 - (np.cumsum(cases_at) - cases_at / 2) / cases.sum())[rank]

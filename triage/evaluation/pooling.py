@@ -28,6 +28,14 @@ class Evidence:
     dispersion: float  # the variance of `observed` over its mean
     stays: int
 
+    @property
+    def shape(self) -> float:
+        return self.observed / self.dispersion + 0.5
+
+    @property
+    def rate(self) -> float:
+        return self.expected / self.dispersion
+
 
 @dataclass(frozen=True)
 class Pooled:
@@ -47,9 +55,18 @@ def evidence(sample: Sample) -> Evidence:
 
 def alone(group: Evidence) -> Pooled:
     """The same posterior with nothing to pool with: a gamma distribution, under Jeffreys' prior."""
-    shape, rate = group.observed / group.dispersion + 0.5, group.expected / group.dispersion
-    value, low, high = (gammaincinv(shape, [0.5, *INTERVAL]) / rate).tolist()
-    return Pooled(Estimate(value, low, high, group.stays), float(gammaincc(shape, rate)))
+    value, low, high = (gammaincinv(group.shape, [0.5, *INTERVAL]) / group.rate).tolist()
+    return Pooled(Estimate(value, low, high, group.stays), chance_above(group, 1))
+
+
+def own_ratio(group: Evidence) -> Estimate:
+    """Observed over expected, with an interval that holds even when nobody was readmitted."""
+    value, interval = group.observed / group.expected, alone(group).ratio
+    return Estimate(value, min(interval.low, value), interval.high, group.stays)
+
+
+def chance_above(group: Evidence, ratio: float) -> float:
+    return float(gammaincc(group.shape, group.rate * ratio))
 
 
 def pool(subgroups: list[Evidence], overall: Evidence) -> list[Pooled]:

@@ -38,7 +38,7 @@ def rows_to_hide(
 
 
 def shown(count: int, *, of: int | None = None) -> str:
-    """A lone count for a report. With `of`, a total that is public, the remainder must not be small either."""
+    """A lone count for a report. With `of`, a public total, the remainder must not be small either."""
     return HIDDEN if is_small(count) or (of is not None and is_small(of - count)) else f"{count:,}"
 
 

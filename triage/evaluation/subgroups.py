@@ -1,6 +1,8 @@
 """The fairness audit: calibration, ranking and offers in every subgroup."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,13 @@ from triage.decision.replay import offers
 from triage.evaluation.attributes import attribute_name, attributes, crossed, members, subgroup_name
 from triage.evaluation.bootstrap import Sample
 from triage.evaluation.calibration import curve_of
-from triage.evaluation.disclosure import disclosed
+from triage.evaluation.disclosure import Disclosed, disclosed
 from triage.evaluation.estimate import Estimate
 from triage.evaluation.findings import findings, gaps_in_the_data, worst_first
 from triage.evaluation.offer_figures import OfferDraws, offer_draws, offer_figures
 from triage.evaluation.performance import measure, sample_of
-from triage.evaluation.pooling import Pooled, alone, evidence, pool
-from triage.evaluation.verdicts import Counts, Subgroup, enough, verdict
+from triage.evaluation.pooling import Pooled, alone, evidence, own_ratio
+from triage.evaluation.verdicts import Counts, Subgroup, Verdict, enough, verdict, verdicts
 from triage.extract.mapping import Mapping
 
 CURVES_AN_ATTRIBUTE = 12
@@ -42,9 +44,20 @@ class Audit:
         return [group for group in self.subgroups if group.flagged]
 
     @property
+    def gravest_attribute(self) -> str:
+        """Where to look first: the attribute of the first finding, else the first attribute."""
+        named = [group for group, _ in worst_first(self.overall, self.subgroups)]
+        return (named or self.subgroups)[0].attribute
+
+    @cached_property
+    def disclosed(self) -> list[Disclosed]:
+        """Everyone, then each subgroup, as they may be exported."""
+        return disclosed(self.overall, self.subgroups)
+
+    @property
     def findings(self) -> list[str]:
         """Plain sentences, the gravest first. They give away no small count, so they may be exported."""
-        return findings(disclosed(self.overall, self.subgroups), self.years)
+        return findings(self.disclosed, self.years)
 
     @property
     def limits(self) -> list[str]:
@@ -56,7 +69,7 @@ class Audit:
 
     def to_json(self) -> list[dict[str, Any]]:
         """A flat record a subgroup, with small counts and whatever would reveal them hidden."""
-        return [row.to_json() for row in disclosed(self.overall, self.subgroups)[1:]]
+        return [row.to_json() for row in self.disclosed[1:]]
 
 
 def audit(
@@ -66,13 +79,11 @@ def audit(
     policy: Policy | None = None,
     score: str = "risk",
     cross: tuple[str, str] | None = None,
-    dated: bool = True,
     seed: int = 0,
 ) -> Audit:
     """Audit the column `score` by every attribute, or by the two in `cross` together.
 
-    Offers are those of `policy`, replayed with its capacity. `dated` says that discharge dates are on one
-    calendar, so that figures can be given for a year.
+    Offers are those of `policy`, replayed with its capacity.
     """
     policy = policy or Policy()
     sample = sample_of(stays, score=score, effect=policy.effect, seed=seed)
@@ -82,48 +93,49 @@ def audit(
     if cross:
         table = crossed(table, *cross)
 
-    everyone = Subgroup("all", "all", "All", "Everyone", _counts(sample, offered, np.arange(len(sample))))
-    whole = evidence(sample)
-    if enough(len(sample), whole.observed, whole.expected):
-        draws = offer_draws(sample, offered, policy.threshold)
-        everyone = replace(_judged(everyone, sample, alone(whole), draws, None), curve=curve_of(sample))
-
-    groups: dict[tuple[str, str], Subgroup] = {}
-    rows_of: dict[tuple[str, str], np.ndarray] = {}
-    for attribute in table:
-        heading = attribute_name(attribute, mapping)
-        for level, rows in members(table[attribute]):
-            name = subgroup_name(attribute, level)
-            groups[attribute, level] = Subgroup(
-                attribute, level, heading, name, _counts(sample, offered, rows)
-            )
-            if enough(len(rows), sample.outcome[rows].sum(), sample.risk[rows].sum()):
-                rows_of[attribute, level] = rows
-
-    # Largest first, so that an attribute's reference subgroup is measured before those compared with it.
-    by_size = sorted(rows_of, key=lambda key: -len(rows_of[key]))
-    posteriors = pool([evidence(sample.subset(rows_of[key])) for key in by_size], whole)
+    rows_of = {(name, level): rows for name in table for level, rows in members(table[name])}
+    groups = {
+        (name, level): Subgroup(
+            name,
+            level,
+            attribute_name(name, mapping),
+            subgroup_name(name, level),
+            _counts(sample, offered, rows),
+        )
+        for (name, level), rows in rows_of.items()
+    }
+    judged = verdicts(sample, rows_of)
     references: dict[str, OfferDraws] = {}
-    drawn = dict.fromkeys(table, 0)
-    for key, pooled in zip(by_size, posteriors, strict=True):
-        attribute, part = key[0], sample.subset(rows_of[key])
+    drawn: Counter[str] = Counter()
+    # Largest first, so that an attribute's reference subgroup is measured before those compared with it.
+    for key in sorted(judged, key=lambda key: -len(rows_of[key])):
+        name, part = key[0], sample.subset(rows_of[key])
         draws = offer_draws(part, offered[rows_of[key]], policy.threshold)
-        groups[key] = _judged(groups[key], part, pooled, draws, references.get(attribute))
-        references.setdefault(attribute, draws)
-        drawn[attribute] += 1
-        if drawn[attribute] <= CURVES_AN_ATTRIBUTE or groups[key].flagged:
+        groups[key] = _measured(groups[key], part, *judged[key], draws, references.get(name))
+        references.setdefault(name, draws)
+        drawn[name] += 1
+        if drawn[name] <= CURVES_AN_ATTRIBUTE or groups[key].flagged:
             groups[key] = replace(groups[key], curve=curve_of(part))
 
+    everyone = _everyone(sample, scored, offered, policy)
     for group, ratio in worst_first(everyone, list(groups.values())):
         key = group.attribute, group.subgroup
         groups[key] = replace(
             group, missed_offers=_missed_offers(scored, rows_of[key], ratio, offered, policy)
         )
-    if everyone.flagged and everyone.pooled:
-        missed = _missed_offers(scored, np.arange(len(sample)), everyone.pooled.ratio, offered, policy)
-        everyone = replace(everyone, missed_offers=missed)
     supported = int((stays["supported"] == 1).sum()) if "supported" in stays else 0
-    return Audit(everyone, list(groups.values()), years_covered(stays) if dated else None, supported)
+    return Audit(everyone, list(groups.values()), _years(stays, mapping), supported)
+
+
+def _everyone(sample: Sample, scored: pd.DataFrame, offered: np.ndarray, policy: Policy) -> Subgroup:
+    rows, whole = np.arange(len(sample)), evidence(sample)
+    group = Subgroup("all", "all", "All", "Everyone", _counts(sample, offered, rows))
+    if not enough(len(sample), whole.observed, whole.expected):
+        return group
+    posterior, draws = alone(whole), offer_draws(sample, offered, policy.threshold)
+    group = _measured(group, sample, verdict(posterior, own_ratio(whole)), posterior, draws, None)
+    missed = _missed_offers(scored, rows, posterior.ratio, offered, policy) if group.flagged else None
+    return replace(group, curve=curve_of(sample), missed_offers=missed)
 
 
 def queue_columns(stays: pd.DataFrame) -> pd.DataFrame:
@@ -131,7 +143,9 @@ def queue_columns(stays: pd.DataFrame) -> pd.DataFrame:
     return stays.filter(["stay_id", "hospital", "discharged_at"])
 
 
-def years_covered(stays: pd.DataFrame) -> float | None:
+def _years(stays: pd.DataFrame, mapping: Mapping | None) -> float | None:
+    if mapping and mapping.time_order != "dates":
+        return None
     if "discharged_at" not in stays or stays["discharged_at"].isna().any():
         return None
     days = (stays["discharged_at"].max() - stays["discharged_at"].min()).days + 1
@@ -149,23 +163,22 @@ def _counts(sample: Sample, offered: np.ndarray, rows: np.ndarray) -> Counts:
     )
 
 
-def _judged(
-    group: Subgroup, sample: Sample, pooled: Pooled, draws: OfferDraws, reference: OfferDraws | None
+def _measured(
+    group: Subgroup,
+    sample: Sample,
+    found: Verdict,
+    pooled: Pooled,
+    draws: OfferDraws,
+    reference: OfferDraws | None,
 ) -> Subgroup:
-    performance = measure(sample)
-    return replace(
-        group,
-        verdict=verdict(pooled.ratio, performance.observed_over_expected),
-        pooled=pooled,
-        performance=performance,
-        offers=offer_figures(draws, len(sample), reference),
-    )
+    figures = offer_figures(draws, len(sample), reference)
+    return replace(group, verdict=found, pooled=pooled, performance=measure(sample), offers=figures)
 
 
 def _missed_offers(
     scored: pd.DataFrame, rows: np.ndarray, ratio: Estimate, offered: np.ndarray, policy: Policy
 ) -> Estimate:
-    """Replay the policy with the subgroup's risks multiplied by its ratio, and by each end of its interval."""
+    """Replay the policy with the subgroup's risks multiplied by its ratio, and by each of its limits."""
 
     def gained(factor: float) -> int:
         risk = scored["risk"].to_numpy(copy=True)

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
+from triage.evaluation.bootstrap import Sample
 from triage.evaluation.calibration import CalibrationCurve
 from triage.evaluation.estimate import Estimate
 from triage.evaluation.offer_figures import OfferFigures
 from triage.evaluation.performance import Performance
-from triage.evaluation.pooling import Pooled
+from triage.evaluation.pooling import Pooled, evidence, own_ratio, pool
 
 TOLERANCE = 1.2
+CERTAIN = 0.99
 LEAST_STAYS = 30
 LEAST_READMISSIONS = 5
 
@@ -45,7 +49,7 @@ class Subgroup:
     performance: Performance | None = None
     offers: OfferFigures | None = None
     curve: CalibrationCurve | None = None
-    # Offers that the subgroup would gain (or, below zero, lose) among these stays if its risks were put right.
+    # Offers that the subgroup would gain (below zero: lose) among these stays if its risks were put right.
     missed_offers: Estimate | None = None
 
     @property
@@ -61,15 +65,29 @@ def enough(stays: int, observed: float, expected: float) -> bool:
     return stays >= LEAST_STAYS and max(observed, expected) >= LEAST_READMISSIONS
 
 
-def verdict(pooled: Estimate, own: Estimate) -> Verdict:
+def verdict(pooled: Pooled, own: Estimate) -> Verdict:
     """Judge observed over expected. A flag rests on the pooled estimate, which guards against chance.
 
     A subgroup is cleared only on its own stays, because pooling makes any small subgroup look like the rest.
     """
-    if pooled.value > TOLERANCE and pooled.low > 1 and own.value > TOLERANCE:
+    if min(pooled.ratio.value, own.value) > TOLERANCE and pooled.above_one >= CERTAIN:
         return Verdict.UNDERESTIMATED
-    if pooled.value < 1 / TOLERANCE and pooled.high < 1 and own.value < 1 / TOLERANCE:
+    if max(pooled.ratio.value, own.value) < 1 / TOLERANCE and 1 - pooled.above_one >= CERTAIN:
         return Verdict.OVERESTIMATED
     if own.low >= 1 / TOLERANCE and own.high <= TOLERANCE:
         return Verdict.CALIBRATED
     return Verdict.INCONCLUSIVE
+
+
+def verdicts[Key](sample: Sample, subgroups: dict[Key, np.ndarray]) -> dict[Key, tuple[Verdict, Pooled]]:
+    """Judge together those subgroups, given as positions in the sample, that have enough stays."""
+    seen = {
+        key: evidence(sample.subset(rows))
+        for key, rows in subgroups.items()
+        if enough(len(rows), sample.outcome[rows].sum(), sample.risk[rows].sum())
+    }
+    posteriors = pool(list(seen.values()), evidence(sample))
+    return {
+        key: (verdict(pooled, own_ratio(group)), pooled)
+        for (key, group), pooled in zip(seen.items(), posteriors, strict=True)
+    }

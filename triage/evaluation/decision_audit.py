@@ -1,0 +1,112 @@
+"""The audit of what clinicians really decided: offers, overrides and appeals, by subgroup."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from triage.decision.allocation import Recommendation
+from triage.decision.choices import Choice
+from triage.decision.policy import Policy
+from triage.evaluation.attributes import members, subgroup_name
+from triage.evaluation.bootstrap import DRAWS, Sample, resample
+from triage.evaluation.offer_figures import OfferDraws, OfferFigures, offer_draws, offer_figures
+from triage.evaluation.verdicts import LEAST_STAYS
+
+DECISION_FIGURES = {
+    "recommended": ("Recommended for an offer", ".1%"),
+    "offered": ("Offered", ".1%"),
+    "withheld": ("Not offered, of those recommended", ".1%"),
+    "added": ("Offered, of those advised against", ".1%"),
+    "appealed": ("Appealed", ".1%"),
+    "upheld": ("Upheld, of appeals decided", ".1%"),
+}
+
+
+@dataclass(frozen=True)
+class Decided:
+    """One subgroup. Gaps are against the largest subgroup."""
+
+    name: str
+    stays: int
+    known: int  # decided stays whose outcome is known
+    actions: OfferFigures | None  # DECISION_FIGURES; None where there are too few stays
+    reach: OfferFigures | None  # of the real offers, among stays whose outcome is known
+
+
+def acted_on(stays: pd.DataFrame, decisions: pd.DataFrame, appeals: pd.DataFrame) -> pd.DataFrame:
+    """The stays that were decided or appealed. Deferrals, and rehearsals on known outcomes, decide nothing."""
+    made = decisions[~decisions["rehearsal"] & (decisions["decision"] != Choice.DEFER)].set_index("stay_id")
+    rehearsed = decisions.loc[decisions["rehearsal"], "stay_id"]
+    lodged = appeals[~appeals["stay_id"].isin(rehearsed)]
+    found = stays[stays["stay_id"].isin([*made.index, *lodged["stay_id"]])]
+    ids = found["stay_id"]
+    return found.assign(
+        _decision=ids.map(made["decision"]),
+        _recommended=ids.map(made["recommended"]),
+        _appealed=ids.isin(lodged["stay_id"]),
+        _heard=ids.isin(lodged.loc[lodged["outcome"].notna(), "stay_id"]),
+        _upheld=ids.isin(lodged.loc[lodged["outcome"] == "upheld", "stay_id"]),
+    )
+
+
+def audit_decisions(acted: pd.DataFrame, attribute: pd.Series, policy: Policy) -> list[Decided]:
+    """Everyone, then each subgroup. `acted` is from `acted_on`, and has `supported`."""
+    if acted.empty:
+        return []
+    decided = acted["_decision"].notna().to_numpy()
+    offered = (acted["_decision"] == Choice.OFFER).to_numpy()
+    advised = (acted["_recommended"] == Recommendation.OFFER).to_numpy()
+    against = acted["_recommended"].isin([Recommendation.NO_OFFER, Recommendation.OVERFLOW]).to_numpy()
+    shares = {
+        "recommended": (advised, decided),
+        "offered": (offered, decided),
+        "withheld": (advised & ~offered, advised),
+        "added": (against & offered, against),
+        "appealed": (acted["_appealed"].to_numpy(), np.ones(len(acted))),
+        "upheld": (acted["_upheld"].to_numpy(), acted["_heard"].to_numpy()),
+    }
+    known = acted["readmitted"].notna().to_numpy() & decided
+    # No figure here uses the risk, and those that use the outcome are taken over `known` stays alone.
+    sample = resample(
+        acted.fillna({"readmitted": 0}), np.zeros(len(acted)), effect=policy.effect, draws=DRAWS, seed=0
+    )
+
+    def draws(rows: np.ndarray) -> tuple[OfferDraws, OfferDraws]:
+        mature = rows[known[rows]]
+        return (
+            _share_draws(sample.subset(rows), shares, rows) if len(rows) >= LEAST_STAYS else {},
+            offer_draws(sample.subset(mature), offered[mature], policy.threshold)
+            if len(mature) >= LEAST_STAYS
+            else {},
+        )
+
+    def summary(name: str, rows: np.ndarray, reference: tuple[OfferDraws, OfferDraws]) -> Decided:
+        (actions, reach), mature = draws(rows), int(known[rows].sum())
+        return Decided(
+            name,
+            len(rows),
+            mature,
+            offer_figures(actions, len(rows), reference[0]) if actions else None,
+            offer_figures(reach, mature, reference[1]) if reach else None,
+        )
+
+    groups = list(members(attribute))
+    largest = max((rows for _, rows in groups), key=len)
+    reference = draws(largest)
+    return [
+        summary("Everyone", np.arange(len(acted)), ({}, {})),
+        *(
+            summary(
+                subgroup_name(str(attribute.name), level), rows, ({}, {}) if rows is largest else reference
+            )
+            for level, rows in groups
+        ),
+    ]
+
+
+def _share_draws(
+    sample: Sample, shares: dict[str, tuple[np.ndarray, np.ndarray]], rows: np.ndarray
+) -> OfferDraws:
+    totals = {name: sample.totals(part[rows], whole[rows]) for name, (part, whole) in shares.items()}
+    return {name: sample.share(part, whole) for name, (part, whole) in totals.items() if whole[0] > 0}

@@ -1,0 +1,196 @@
+"""The fairness audit of a model, and of the decisions made with it. Every result is cached."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from triage.cohort.inputs import available_inputs
+from triage.errors import TriageError
+from triage.evaluation import attributes, criteria, decision_audit, outside_scores, unlisted
+from triage.evaluation.subgroups import Audit, audit
+from triage.extract.mapping import Mapping
+from triage.reports.spreadsheet import to_csv
+from triage.services.guard import Call, service
+from triage.services.permissions import Permission
+from triage.store import appeals, decisions, models
+from triage.store.models import ModelVersion
+from triage.store.policies import PolicyVersion, live_policy
+from triage.store.stays import current_cohort, data_version
+
+# Attributes as the page chooses them: one, or two to cross.
+type Split = tuple[str] | tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Overview:
+    version: ModelVersion
+    versions: list[ModelVersion]
+    policy: PolicyVersion
+    audit: Audit
+    scores: dict[str, str]  # the outside scores: column and name
+
+
+def _cached[T](
+    call: Call, name: str, version: ModelVersion, key: Hashable, compute: Callable[[pd.DataFrame], T]
+) -> T:
+    """A result from the model's held-out stays and the live policy."""
+    if not version.held_out_count:
+        raise TriageError(
+            f"Model {version.id} has no held-out stays, so it cannot be audited. Fit one with some held out."
+        )
+    key = version.held_out_file, version.mapping.to_toml(), live_policy(call.db).id, key
+    return call.workspace.cache.get(
+        name, key, lambda: compute(models.held_out(call.workspace, version)), keep=8
+    )
+
+
+def model_audit(call: Call, version: ModelVersion) -> Audit:
+    policy = live_policy(call.db).policy
+    return _cached(call, "audit", version, None, lambda stays: audit(stays, version.mapping, policy=policy))
+
+
+def _scores(call: Call, version: ModelVersion) -> dict[str, str]:
+    mapping = version.mapping
+    return _cached(
+        call, "audit-scores", version, None, lambda stays: outside_scores.outside_scores(stays, mapping)
+    )
+
+
+def _comparison(call: Call, version: ModelVersion, score: str) -> outside_scores.Comparison:
+    if score not in _scores(call, version):
+        raise TriageError(
+            f"The held-out stays have no score {score!r}. Name it under [audit] in the mapping."
+        )
+    ours, policy = model_audit(call, version), live_policy(call.db).policy
+
+    def compare(stays: pd.DataFrame) -> outside_scores.Comparison:
+        return outside_scores.compare(stays, version.mapping, score, ours=ours, policy=policy)
+
+    return _cached(call, "audit-outside", version, score, compare)
+
+
+def comparisons(call: Call, version: ModelVersion) -> list[outside_scores.Comparison]:
+    return [_comparison(call, version, score) for score in _scores(call, version)]
+
+
+def unlisted_groups(call: Call, version: ModelVersion) -> unlisted.Search:
+    mapping, effect = version.mapping, live_policy(call.db).policy.effect
+
+    def search(stays: pd.DataFrame) -> unlisted.Search:
+        return unlisted.search(stays, available_inputs(stays, mapping), mapping, effect=effect)
+
+    return _cached(call, "audit-unlisted", version, None, search)
+
+
+def rule_conflicts(call: Call, version: ModelVersion, split: Split) -> list[criteria.Rule]:
+    policy = live_policy(call.db).policy
+
+    def conflicts(stays: pd.DataFrame) -> list[criteria.Rule]:
+        return criteria.conflicts(stays, _attribute(stays, version.mapping, split), policy)
+
+    return _cached(call, "audit-conflicts", version, split, conflicts)
+
+
+def audit_json(call: Call, version: ModelVersion, *, search: bool = False) -> dict[str, Any]:
+    """What `triage evaluate` reports. The search for unlisted groups is asked for, being the slow part."""
+    found = model_audit(call, version)
+    return {
+        "findings": found.findings + (unlisted_groups(call, version).findings if search else []),
+        "limits": found.limits,
+        "subgroups": found.to_json(),
+        "outside_scores": [comparison.to_json() for comparison in comparisons(call, version)],
+    }
+
+
+def warm_fairness(call: Call) -> None:
+    model_audit(call, audited_version(call, None))
+
+
+def audited_version(call: Call, model_id: int | None) -> ModelVersion:
+    """The version asked for, else the approved one, else the newest."""
+    return (models.approved(call.db) if model_id is None else None) or models.version(call.db, model_id)
+
+
+def _noted(call: Call, model_id: int | None) -> ModelVersion:
+    version = audited_version(call, model_id)
+    call.note(model=version.id, policy=live_policy(call.db).id)
+    return version
+
+
+def _attribute(stays: pd.DataFrame, mapping: Mapping, split: Split) -> pd.Series:
+    table = attributes.attributes(stays, mapping)
+    if len(split) == 2:
+        return attributes.crossed(table, *split).iloc[:, 0]
+    if split[0] not in table:
+        raise TriageError(f"These stays have no attribute {split[0]!r}. Choose from: {', '.join(table)}.")
+    return table[split[0]]
+
+
+@service(Permission.VIEW_FAIRNESS, "fairness.view")
+def fairness_overview(call: Call, *, model_id: int | None = None) -> Overview | None:
+    """None until a model has been fitted."""
+    if not (versions := models.versions(call.db)):
+        return None
+    version = _noted(call, model_id)
+    return Overview(
+        version, versions, live_policy(call.db), model_audit(call, version), _scores(call, version)
+    )
+
+
+@service(Permission.VIEW_FAIRNESS, "fairness.view")
+def crossed_audit(call: Call, *, model_id: int, cross: tuple[str, str]) -> Audit:
+    version, policy = _noted(call, model_id), live_policy(call.db).policy
+    return _cached(
+        call,
+        "audit-crossed",
+        version,
+        cross,
+        lambda stays: audit(stays, version.mapping, policy=policy, cross=cross),
+    )
+
+
+@service(Permission.VIEW_FAIRNESS, "fairness.view")
+def criteria_conflicts(call: Call, *, model_id: int, split: Split) -> list[criteria.Rule]:
+    return rule_conflicts(call, _noted(call, model_id), split)
+
+
+@service(Permission.VIEW_FAIRNESS, "fairness.view")
+def search_unlisted(call: Call, *, model_id: int) -> unlisted.Search:
+    return unlisted_groups(call, _noted(call, model_id))
+
+
+@service(Permission.VIEW_FAIRNESS, "fairness.view")
+def compare_score(call: Call, *, model_id: int, score: str) -> outside_scores.Comparison:
+    return _comparison(call, _noted(call, model_id), score)
+
+
+@service(Permission.VIEW_FAIRNESS, "fairness.decisions")
+def decisions_by_subgroup(call: Call, *, split: Split) -> list[decision_audit.Decided]:
+    """Everyone, then each subgroup, over all decisions whichever model advised. Empty until there are some."""
+    policy, lodged = live_policy(call.db), appeals.appeals(call.db)
+    call.note(policy=policy.id)
+
+    def compute() -> list[decision_audit.Decided]:
+        cohort = current_cohort(call.db, call.workspace)
+        if cohort is None:
+            return []
+        acted = decision_audit.acted_on(cohort.stays, decisions.decisions(call.db), lodged)
+        if acted.empty:
+            return []
+        attribute = _attribute(acted, cohort.mapping, split)
+        return decision_audit.audit_decisions(
+            decisions.with_support(call.db, acted), attribute, policy.policy
+        )
+
+    changes = decisions.revision(call.db), len(lodged), int(lodged["outcome"].count())
+    key = data_version(call.db), policy.id, changes, split
+    return call.workspace.cache.get("audit-decisions", key, compute, keep=8, disk=False)
+
+
+@service(Permission.VIEW_FAIRNESS, "fairness.export", every_time=True)
+def export_subgroups(call: Call, *, model_id: int) -> bytes:
+    """The subgroups as CSV, with small cells hidden."""
+    table = pd.DataFrame(model_audit(call, _noted(call, model_id)).to_json())
+    return to_csv(table.convert_dtypes())
