@@ -17,11 +17,11 @@ from playwright.sync_api import expect, sync_playwright
 from triage.roles import Role
 from triage.services.permissions import ROLE_NAMES
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 60
 CHROMIUM = os.environ.get("TRIAGE_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 SCREEN = {"width": 1280, "height": 720}
 
-expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 3)
+expect.set_options(timeout=PATIENCE_SECONDS * 500)
 
 
 def free_port():
