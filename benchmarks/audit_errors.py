@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from triage.cohort.inputs import Inputs
 from triage.evaluation.attributes import members
 from triage.evaluation.performance import sample_of
+from triage.evaluation.unlisted import search
 from triage.evaluation.verdicts import Verdict, verdicts
 
 LEVELS = (2, 3, 5, 5, 6, 7, 10, 20, 40)
 PLANTED = ("planted", "yes")
+INPUTS = Inputs(
+    numeric=("age", "medicines", "sodium", "length_of_stay"),
+    category=("lives_alone", "attribute_0", "attribute_1", "attribute_2"),
+)
 
 
 def simulated_stays(rng, *, stays=20_000, ratio=1.0, planted=1000, frailty=0.0, levels=LEVELS):
@@ -40,6 +46,25 @@ def simulated_stays(rng, *, stays=20_000, ratio=1.0, planted=1000, frailty=0.0, 
         codes = rng.choice(count, patients, p=shares / shares.sum())[patient]
         table[f"attribute_{number}"] = pd.Categorical.from_codes(codes, [f"level {n}" for n in range(count)])
     return pd.DataFrame(table)
+
+
+def stays_with_inputs(rng, *, stays=20_000, ratio=1.0):
+    """The true risk is `ratio` times the score for patients who live alone and take many medicines."""
+    table = simulated_stays(rng, stays=stays, levels=(3, 5, 8))
+    frailty = rng.normal(size=stays)
+    table["age"] = np.round(68 + 8 * frailty + rng.normal(0, 10, stays))
+    table["medicines"] = rng.poisson(np.exp(2 + 0.35 * frailty))
+    table["sodium"] = np.where(rng.random(stays) < 0.15, np.nan, np.round(rng.normal(138, 4, stays)))
+    table["length_of_stay"] = 1 + rng.poisson(np.exp(1 + 0.3 * frailty))
+    table["lives_alone"] = pd.Categorical(np.where(rng.random(stays) < expit(0.5 * frailty - 1), "yes", "no"))
+    unlisted = (table["lives_alone"] == "yes") & (table["medicines"] >= 10)
+    return table.assign(readmitted=1.0 * (rng.random(stays) < table["risk"] * np.where(unlisted, ratio, 1)))
+
+
+def search_finds(audits, seed, **design):
+    rng = np.random.default_rng(seed)
+    searches = (search(stays_with_inputs(rng, **design), INPUTS, effect=0) for _ in range(audits))
+    return np.mean([any(group.confirmed for group in found.candidates) for found in searches])
 
 
 def flags(stays):
@@ -69,7 +94,7 @@ def power(audits, seed, *, ratio, **design):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--audits", type=int, default=200, help="for each line")
+    parser.add_argument("--audits", type=int, default=100, help="for each line")
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
     lines = [
@@ -80,6 +105,8 @@ def main():
         ("  with unseen patient frailty", power, {"ratio": 1.5, "frailty": 0.7}),
         ("Ratio 1.5 in 500 stays found", power, {"ratio": 1.5, "planted": 500}),
         ("Ratio 0.6 in 1,000 stays found", power, {"ratio": 0.6}),
+        ("Search: any false find", search_finds, {}),
+        ("Search: ratio 1.5 in an unlisted tenth found", search_finds, {"ratio": 1.5}),
     ]
     for number, (words, study, design) in enumerate(lines):
         rate = study(options.audits, options.seed + number, **design)

@@ -36,7 +36,7 @@ def subgroup_panels(groups: list[Subgroup]) -> go.Figure | None:
         return None
     return calibration_panels(
         {group.name: group.curve for group in drawn if group.curve},
-        title=f"{groups[0].heading}: {_flags(groups)}. A curve above the dotted line means risk is underestimated.",
+        title=f"{groups[0].heading}: {_flags(groups)}. Above the dotted line, risk is underestimated.",
         notes={group.name: f"{group.verdict.capitalize()} · {group.counts.stays:,} stays" for group in drawn},
         colours={group.name: VERDICT_MARKS[group.verdict].colour for group in drawn if group.flagged},
     )

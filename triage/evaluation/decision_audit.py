@@ -35,7 +35,7 @@ class Decided:
 
 
 def acted_on(stays: pd.DataFrame, decisions: pd.DataFrame, appeals: pd.DataFrame) -> pd.DataFrame:
-    """The stays that were decided or appealed. Deferrals, and rehearsals on known outcomes, decide nothing."""
+    """The stays decided or appealed. Deferrals, and rehearsals on known outcomes, decide nothing."""
     made = decisions[~decisions["rehearsal"] & (decisions["decision"] != Choice.DEFER)].set_index("stay_id")
     rehearsed = decisions.loc[decisions["rehearsal"], "stay_id"]
     lodged = appeals[~appeals["stay_id"].isin(rehearsed)]

@@ -168,7 +168,7 @@ def compare_score(call: Call, *, model_id: int, score: str) -> outside_scores.Co
 
 @service(Permission.VIEW_FAIRNESS, "fairness.decisions")
 def decisions_by_subgroup(call: Call, *, split: Split) -> list[decision_audit.Decided]:
-    """Everyone, then each subgroup, over all decisions whichever model advised. Empty until there are some."""
+    """Everyone, then each subgroup, whichever model advised. Empty until there are decisions."""
     policy, lodged = live_policy(call.db), appeals.appeals(call.db)
     call.note(policy=policy.id)
 

@@ -1,4 +1,4 @@
-"""The Fairness page's tabs on whether risks are right: curves, every subgroup, unlisted groups, other scores."""
+"""The Fairness page's tabs on whether the risks are right."""
 
 import pandas as pd
 import streamlit as st
@@ -78,9 +78,8 @@ def show_unlisted(model_id: int) -> None:
     )
     for group in search.candidates:
         with st.container(border=True):
-            st.markdown(
-                f"**{group.verdict.capitalize() if group.confirmed else 'Not confirmed'}:** {plain(group.description)}"
-            )
+            outcome = group.verdict.capitalize() if group.confirmed else "Not confirmed"
+            st.markdown(f"**{outcome}:** {plain(group.description)}")
             st.caption(
                 f"Where it was found: {group.found.text()} in {group.found.count:,} stays. "
                 f"In the other half: {group.tested.text()} in {group.tested.count:,} stays."

@@ -1,0 +1,66 @@
+"""The audit's figures as tables of text, for the Fairness page and the review pack."""
+
+from collections.abc import Mapping
+
+from triage.evaluation.criteria import Rule, span_text
+from triage.evaluation.estimate import describe
+from triage.evaluation.offer_figures import OFFER_FIGURES, OfferFigures
+from triage.evaluation.performance import FIGURES
+from triage.evaluation.verdicts import Subgroup
+
+type Row = dict[str, str]
+type Figures = Mapping[str, tuple[str, str]]
+
+TOO_FEW = "too few"
+
+
+def calibration_cells(group: Subgroup, absent: str = TOO_FEW) -> Row:
+    """`absent` stands where the subgroup has no figures."""
+    names = ("observed_over_expected", "intercept", "slope", "auroc", "brier")
+    words = group.performance.in_words() if group.performance else {}
+    return {
+        "Pooled ratio": group.pooled.ratio.text() if group.pooled else absent,
+        **{FIGURES[name][0]: words.get(FIGURES[name][0], absent) for name in names},
+    }
+
+
+def offer_cells(found: OfferFigures | None, figures: Figures = OFFER_FIGURES, absent: str = TOO_FEW) -> Row:
+    return {
+        words: describe(found.figures.get(name), style) if found else absent
+        for name, (words, style) in figures.items()
+    }
+
+
+def gap_cell(found: OfferFigures | None, name: str, style: str) -> str:
+    """A difference from the largest subgroup."""
+    if found is None:
+        return TOO_FEW
+    return describe(found.gaps.get(name), f"+{style}") if found.gaps else "reference"
+
+
+def rule_rows(rules: list[Rule]) -> list[Row]:
+    return [
+        {
+            "Rule": rule.name,
+            "Readmissions prevented": rule.prevented.text(",.1f"),
+            "Change": rule.change.text("+.1f") if index else "",
+            **{
+                OFFER_FIGURES[name][0]: span_text(rule, name)
+                for name in ("offer_rate", "sensitivity", "false_positive_rate", "ppv")
+            },
+        }
+        for index, rule in enumerate(rules)
+    ]
+
+
+def rule_subgroup_rows(rules: list[Rule]) -> list[Row]:
+    return [
+        {
+            "Rule": rule.name,
+            "Subgroup": name,
+            "Lowest risk offered": f"{lowest:.1%}" if (lowest := rule.lowest_risk[name]) > 0 else "no offers",
+            **offer_cells(found),
+        }
+        for rule in rules
+        for name, found in rule.subgroups.items()
+    ]
