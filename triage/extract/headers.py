@@ -1,0 +1,144 @@
+"""Which header is which column, and what part each table plays, from the headers alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from triage.extract import limits
+from triage.extract.columns import diagnosis_number, header_key, standard_column
+from triage.extract.mapping import Mapping, did_you_mean
+from triage.extract.problems import ExtractError, Problem, counted, quoted
+from triage.extract.tables import Table
+
+_MARKS_STAYS = {"admitted_at", "discharged_at", "readmitted"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A table in use. `columns` and `filters` give the position of each column to keep, and to skip rows by."""
+
+    table: Table
+    role: Literal["stays", "diagnoses", "details"]
+    columns: dict[str, int]
+    filters: dict[str, int]
+
+
+def assign_parts(
+    tables: Sequence[Table], mapping: Mapping, *, for_scoring: bool
+) -> tuple[list[Part], list[Problem]]:
+    """The tables to use, and the problems with their headers. Raises at once if none of them holds stays."""
+    parts = [_part(table, mapping, for_scoring) for table in tables]
+    with_id = [part for part in parts if "stay_id" in part.columns]
+    headers = [header for table in tables for header in table.headers]
+    if not with_id:
+        wanted = mapping.header("stay_id")
+        finding = f"There is no column {wanted!r}{did_you_mean(wanted, headers)} among {quoted(headers, 12) or 'the files'}"
+        remedy = 'Name the column of stay numbers in a mapping, under [columns], as stay_id = "its header".'
+        others = [
+            problem
+            for problem in _absent(parts, mapping, headers, for_scoring)
+            if problem.column != "stay_id"
+        ]
+        raise ExtractError([Problem("stay_id", finding, remedy, fatal=True), *others])
+
+    # Stays are in the table with the most of the dates and outcome, and in any other that has the same.
+    main = max(with_id, key=lambda part: (len(_MARKS_STAYS & set(part.columns)), len(part.columns)))
+    marks = _MARKS_STAYS & set(main.columns) or set(main.columns)
+    used, problems = [], []
+    for part in parts:
+        names = set(part.columns)
+        if "stay_id" in names and names >= (marks - {"readmitted"} or marks):
+            used.append(replace(part, role="stays"))
+        elif {"stay_id", "diagnosis"} <= names:
+            used.append(replace(part, role="diagnoses"))
+        elif "stay_id" in names or "patient_id" in names & set(main.columns):
+            used.append(part)
+        else:
+            finding = f"{part.table.name} has no stay or patient number to join it by"
+            problems.append(Problem("", finding, "It was not used."))
+    if not any(len(part.table.rows) for part in used if part.role == "stays"):
+        finding = f"{main.table.name} has headers but no stays"
+        raise ExtractError([Problem("", finding, "Check the dates of the export.", fatal=True)])
+    problems += [problem for part in used for problem in _repeated(part)]
+    problems += _absent(used, mapping, headers, for_scoring)
+    return used, problems + ([] if for_scoring else [*_no_outcome(used), *_unused(used)])
+
+
+def _part(table: Table, mapping: Mapping, for_scoring: bool) -> Part:
+    positions = {header_key(header): position for position, header in enumerate(table.headers)}
+    claimed = {header_key(header) for header in [*mapping.columns.values(), *mapping.ignore]}
+    wanted = {key: key for key in positions if standard_column(key) and key not in claimed}
+    for name in [*mapping.own_columns, *mapping.columns]:
+        key = header_key(mapping.header(name))
+        # A file to score may be in the standard columns even though the model's own was not.
+        wanted[name] = header_key(name) if for_scoring and key not in positions else key
+    columns = {
+        name: positions[key]
+        for name, key in wanted.items()
+        if key in positions and (diagnosis_number(name) or 0) <= limits.DIAGNOSES
+    }
+    filters = {
+        header: positions[header_key(header)] for header in mapping.skip if header_key(header) in positions
+    }
+    return Part(table, "details", columns, filters)
+
+
+def _repeated(part: Part) -> list[Problem]:
+    headers, cells = part.table.headers, part.table.cells
+    keys = [header_key(header) for header in headers]
+    return [
+        Problem(
+            headers[position],
+            f"{part.table.name} has two different columns of this name",
+            "Rename one.",
+            True,
+        )
+        for position in part.columns.values()
+        if not cells.column(keys.index(keys[position])).equals(cells.column(position))
+    ]
+
+
+def _absent(parts: list[Part], mapping: Mapping, headers: list[str], for_scoring: bool) -> list[Problem]:
+    found = {name for part in parts for name in [*part.columns, *part.filters]}
+    needed = [*mapping.columns, *mapping.own_columns, *mapping.skip]
+    problems = []
+    for name in dict.fromkeys(needed):
+        if name in found or (for_scoring and name in ["readmitted", *mapping.skip, *mapping.audit.scores]):
+            continue
+        header = mapping.header(name)
+        finding = f"The mapping names {header!r}, which no table has{did_you_mean(header, headers)}"
+        remedy = (
+            "It is treated as not recorded."
+            if for_scoring
+            else "Add the table that has it, or correct the mapping."
+        )
+        problems.append(Problem(name, finding, remedy, fatal=not for_scoring))
+    return problems
+
+
+def _no_outcome(parts: list[Part]) -> list[Problem]:
+    found = {name for part in parts for name in part.columns}
+    lacking = [name for name in ("patient_id", "admitted_at", "discharged_at") if name not in found]
+    if "readmitted" in found or not lacking:
+        return []
+    finding = f"There is no such column, and it cannot be worked out without {quoted(lacking)}"
+    return [
+        Problem("readmitted", finding, "Add the columns, or name yours under [columns] in a mapping.", True)
+    ]
+
+
+def _unused(parts: list[Part]) -> list[Problem]:
+    unused = dict.fromkeys(
+        header
+        for part in parts
+        for position, header in enumerate(part.table.headers)
+        if position not in {*part.columns.values(), *part.filters.values()}
+    )
+    finding = (
+        f"{counted(len(unused), 'column')} neither standard nor named in the mapping: {quoted(unused, 8)}"
+    )
+    return (
+        [Problem("", finding, "They are not stored. To model one, list it under [predictors].")]
+        if unused
+        else []
+    )
