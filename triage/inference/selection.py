@@ -1,5 +1,6 @@
 """Which interactions a model gets. One rule serves every extract, and it sees the fitting stays only."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -20,12 +21,14 @@ from triage.model.tally import tally
 from triage.model.terms import choose_inputs, main_spec
 from triage.model.unknowns import shares
 
-STRONGEST_VARIABLES = 14
+STRONGEST_INPUTS = 20
 MOST_LEVELS_CROSSED = 100
-LEAST_EVIDENCE = 1.0
-MOST_INTERACTIONS = 16
-LEAST_INFORMATION_A_CELL = 3.0
-MOST_CELLS = 100
+LEAST_EVIDENCE = 2.0
+EVIDENCE_A_CELL = 0.03
+MOST_OF_EACH_KIND = {"cells": 3, "slopes": 7, "surface": 4}
+MOST_CELLS = 250
+LEAST_INFORMATION_A_CELL = 0.02
+ALIKE = 0.5
 _SCALES_TRIED = np.geomspace(0.005, 0.5, 25)[:, None]
 
 
@@ -51,11 +54,7 @@ def select_terms(
         return Selection(spec, main.model(draws=2))
     sums = stays.total(_residual_sums, spec, main.layout.basis @ main.mean, candidates)
     edges = np.cumsum([width(spec, term) for term in candidates])[:-1]
-    judged = [
-        _judged(term, *own) for term, own in zip(candidates, np.split(sums, edges, axis=1), strict=True)
-    ]
-    best = sorted(judged, key=lambda pair: -pair[0])[:MOST_INTERACTIONS]
-    chosen = tuple(term for evidence, term in best if evidence >= LEAST_EVIDENCE)
+    chosen = _chosen(candidates, np.split(sums, edges, axis=1), spec.stays)
     priors = tuple(term_prior(term, spec.variables, options) for term in chosen)
     return Selection(spec.with_terms(spec.terms + chosen, priors), main.model(draws=2))
 
@@ -76,17 +75,15 @@ def _candidates(main: Approximation) -> list[Term]:
         weights, own = np.append(weights, 1 - weights.sum()), np.append(own[: len(weights)], own[-1])
         return float(weights @ (own - weights @ own) ** 2)
 
-    crossable = [
-        *spec.numbers,
-        *(
-            c
-            for c in spec.categories
-            if len(c.levels) <= MOST_LEVELS_CROSSED and c.view != "stem" and not c.is_list
-        ),
-    ]
-    strongest = sorted(crossable, key=strength, reverse=True)[:STRONGEST_VARIABLES]
+    strengths: Counter[str] = Counter()
+    for variable in spec.variables.values():
+        if isinstance(variable, Number) or not variable.is_list:
+            strengths[variable.columns[0]] += strength(variable)
+    strongest = dict(strengths.most_common(STRONGEST_INPUTS))
+    broad = (c for c in spec.categories if c.view in ("value", "chapter") and not c.is_list)
+    crossable = [*spec.numbers, *(c for c in broad if len(c.levels) <= MOST_LEVELS_CROSSED)]
     present = {term.variables for term in spec.terms}
-    pairs = combinations([variable for variable in crossable if variable in strongest], 2)
+    pairs = combinations([variable for variable in crossable if variable.columns[0] in strongest], 2)
     return [_crossed(a, b) for a, b in pairs if not {(a.name, b.name), (b.name, a.name)} & present]
 
 
@@ -103,25 +100,48 @@ def _crossed(first: Number | Category, second: Number | Category) -> Term:
 def _residual_sums(
     stays: pd.DataFrame, spec: ModelSpec, effects: np.ndarray, terms: list[Term]
 ) -> np.ndarray:
-    """(2, the terms' columns): the log likelihood's gradient and curvature, were each column added alone."""
+    """(3, the terms' columns): the log likelihood's gradient and curvature in each column, and its sum."""
     encoded, size = encode(spec, stays), len(stays)
     risk, weight = expected_risk_and_weight(encoded_design(spec, encoded, size) @ effects, np.zeros(size))
     residual = stays["readmitted"].to_numpy(float) - risk
     sums = []
     for term in terms:
         columns, values = entries(spec, term, encoded, size)
-        parts = (values * residual[:, None], values * values * weight[:, None])
-        sums.append([np.bincount(columns.ravel(), part.ravel(), width(spec, term)) for part in parts])
+        flat, values = columns.ravel("F"), values.T
+        parts = (values * residual, values * values * weight, values)
+        sums.append([np.bincount(flat, part.ravel(), width(spec, term)) for part in parts])
     return np.hstack(sums)
 
 
+def _chosen(candidates: list[Term], sums: list[np.ndarray], stays: int) -> tuple[Term, ...]:
+    """The best of each kind, and every pair of numbers that measure much the same thing.
+
+    Such a pair's surface can matter greatly yet show no evidence here, since each number's own curve mimics it.
+    """
+    alike, judged = [], []
+    for term, (gradient, information, total) in zip(candidates, sums, strict=True):
+        if term.kind == "surface" and abs(total[0]) / stays > ALIKE:
+            alike.append((abs(total[0]), term))
+        else:
+            judged.append(_judged(term, gradient, information))
+    chosen = _best(alike, MOST_OF_EACH_KIND["surface"])
+    for kind, most in MOST_OF_EACH_KIND.items():
+        chosen += _best([pair for pair in judged if pair[1].kind == kind and pair[0] >= LEAST_EVIDENCE], most)
+    return tuple(chosen)
+
+
+def _best(scored: list[tuple[float, Term]], most: int) -> list[Term]:
+    return [term for _, term in sorted(scored, key=lambda pair: -pair[0])[:most]]
+
+
 def _judged(term: Term, gradient: np.ndarray, information: np.ndarray) -> tuple[float, Term]:
-    """The log Bayes factor for the term at its best scale, and the term less its nearly empty cells."""
-    if term.cells:
-        fullest = np.argsort(-information, kind="stable")[:MOST_CELLS]
-        kept = np.sort(fullest[information[fullest] >= LEAST_INFORMATION_A_CELL])
-        gradient, information = gradient[kept], information[kept]
-        term = Term(kind=term.kind, variables=term.variables, cells=tuple(kept.tolist()))
-    shrinkage = 1 + information * _SCALES_TRIED**2
-    evidence = ((gradient * _SCALES_TRIED) ** 2 / shrinkage - np.log(shrinkage)).sum(axis=1) / 2
-    return float(evidence.max()), term
+    """The log Bayes factor at the term's best scale, less a charge a cell; and the term less its empty cells."""
+    against_prior = information * _SCALES_TRIED**2
+    by_column = ((gradient * _SCALES_TRIED) ** 2 / (1 + against_prior) - np.log1p(against_prior)) / 2
+    best = by_column.sum(axis=1).argmax()
+    if term.kind == "surface":
+        return float(by_column[best].sum()), term
+    fullest = np.argsort(-information, kind="stable")[:MOST_CELLS]
+    kept = np.sort(fullest[against_prior[best, fullest] >= LEAST_INFORMATION_A_CELL])
+    evidence = by_column[best, kept].sum() - EVIDENCE_A_CELL * len(kept)
+    return float(evidence), Term(kind=term.kind, variables=term.variables, cells=tuple(kept.tolist()))

@@ -14,7 +14,7 @@ NOTHING = -1
 SURFACE_SHAPES = 2
 
 type Encoded = dict[tuple[str, str], np.ndarray]
-"""By (variable, column): a number's values, or a category's codes."""
+"""By (variable, column): a category's codes, or a number as `encode_number` gives it."""
 
 type Entries = tuple[np.ndarray, np.ndarray]
 """Design columns and their values, each (stays, entries a stay)."""
@@ -26,12 +26,29 @@ def encode(spec: ModelSpec, stays: pd.DataFrame) -> Encoded:
     for name, variable in spec.variables.items():
         for column in variable.columns:
             values = stays[column] if column in stays else pd.Series(np.nan, index=stays.index)
-            is_number = isinstance(variable, Number)
-            encoded[name, column] = values.to_numpy(float) if is_number else _codes(variable, values)
+            encoded[name, column] = (
+                encode_number(variable, values.to_numpy(float))
+                if isinstance(variable, Number)
+                else _codes(variable, values)
+            )
     if any(term.kind == "support" for term in spec.terms):
         supported = stays["supported"] == 1 if "supported" in stays else np.zeros(len(stays))
         encoded["support", "supported"] = np.asarray(supported, float)
     return encoded
+
+
+def encode_number(number: Number, values: np.ndarray) -> np.ndarray:
+    """A row a stay: the value, its position among the knots, and the first shapes' heights there.
+
+    A missing value sits one past the last knot. Its heights are zero, the average over the fitted stays.
+    """
+    size = len(number.knots)
+    position = np.interp(values, number.knots, np.arange(size))
+    position[np.isnan(position)] = size
+    below = position.astype(int)
+    shapes = np.pad(number.shapes[:SURFACE_SHAPES], ((0, 0), (0, 2)))
+    heights = [shape[below] + np.diff(shape)[below] * (position - below) for shape in shapes]
+    return np.array([values, position, *heights], np.float32).T
 
 
 def design_matrix(spec: ModelSpec, stays: pd.DataFrame) -> sparse.csr_array:
@@ -95,7 +112,10 @@ def entries(spec: ModelSpec, term: Term, encoded: Encoded, size: int) -> Entries
         case "support":
             return np.zeros((size, 1), int), encoded["support", "supported"][:, None]
         case "curve":
-            return _between_knots(spec.number(term.name), read(term.name))
+            above, below = np.modf(read(term.name)[:, 1])
+            return np.column_stack([below, np.ceil(below + above)]).astype(int), np.column_stack(
+                [1 - above, above]
+            )
         case "levels":
             category = spec.category(term.name)
             codes = np.column_stack([encoded[term.name, column] for column in category.columns])
@@ -105,11 +125,10 @@ def entries(spec: ModelSpec, term: Term, encoded: Encoded, size: int) -> Entries
             cells = first * spec.category(term.variables[1]).width + second
             return _cell_columns(term, cells), ((first != NOTHING) & (second != NOTHING))[:, None]
         case "slopes":
-            values, codes = map(read, term.variables)
-            trend = _shapes_at(spec.number(term.variables[0]), values, 1)
-            return _cell_columns(term, codes), trend * (codes != NOTHING)[:, None]
+            number, codes = map(read, term.variables)
+            return _cell_columns(term, codes), (number[:, 2] * (codes != NOTHING))[:, None]
         case "surface":
-            first, second = (_shapes_at(spec.number(v), read(v), SURFACE_SHAPES) for v in term.variables)
+            first, second = (read(name)[:, 2:] for name in term.variables)
             products = np.hstack([first * shape[:, None] for shape in second.T])
             return np.broadcast_to(np.arange(products.shape[1]), products.shape), products
 
@@ -121,23 +140,8 @@ def _codes(category: Category, values: pd.Series) -> np.ndarray:
     return np.array([*codes, NOTHING if category.is_list else category.missing_code])[positions]
 
 
-def _between_knots(number: Number, values: np.ndarray) -> Entries:
-    size = len(number.knots)
-    position = np.interp(values, number.knots, np.arange(size))
-    position[np.isnan(position)] = size
-    below = position.astype(int)
-    above = position - below
-    return np.column_stack([below, np.minimum(below + 1, size)]), np.column_stack([1 - above, above])
-
-
-def _shapes_at(number: Number, values: np.ndarray, count: int) -> np.ndarray:
-    """Every shape averages zero over the fitted stays, which is what a missing value gets."""
-    shapes = np.column_stack([np.interp(values, number.knots, shape) for shape in number.shapes[:count]])
-    shapes[np.isnan(values)] = 0
-    return shapes
-
-
 def _cell_columns(term: Term, codes: np.ndarray) -> np.ndarray:
-    cells = np.array(term.cells)
-    nearest = np.minimum(np.searchsorted(cells, codes), len(cells) - 1)
-    return np.where(cells[nearest] == codes, nearest, len(cells))[:, None]
+    """Codes before the first cell or after the last are clipped to the table's ends, which mean other."""
+    columns = np.full(term.cells[-1] + 3, len(term.cells))
+    columns[np.add(term.cells, 1)] = np.arange(len(term.cells))
+    return columns.take(codes + 1, mode="clip")[:, None]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from triage.extract.columns import level_label
 from triage.extract.diagnoses import describe
-from triage.model.design import encoded_design
+from triage.model.design import encode_number, encoded_design
 from triage.model.explain import typical_patients
 from triage.model.fitted import FittedModel
 from triage.model.layout import cell_levels, has_own_missing_effect
@@ -48,7 +48,9 @@ def effects(model: FittedModel) -> Effects:
 
 
 def _curve(model: FittedModel, number: Number) -> pd.DataFrame:
-    log_odds = _log_odds(model, {number.name: np.array([*number.knots, number.median])})
+    log_odds = _log_odds(
+        model, {number.name: encode_number(number, np.array([*number.knots, number.median]))}
+    )
     return _summary(np.exp(log_odds[:-1] - log_odds[-1])).assign(
         variable=number.name, label=number.label, x=number.knots, share=number.shares
     )
@@ -68,7 +70,7 @@ def _levels(model: FittedModel, category: Category) -> pd.DataFrame:
 def _level_label(category: Category, level: str) -> str:
     if category.view == "value":
         return level_label(category.name, level)
-    return describe(level) if category.view == "stem" else level
+    return level if category.view == "chapter" else describe(level)
 
 
 def _hospitals(model: FittedModel) -> pd.DataFrame:

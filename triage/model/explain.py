@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from triage.model.design import NOTHING, Encoded, encode, encoded_design, stacked_entries
+from triage.model.design import NOTHING, Encoded, encode, encode_number, encoded_design, stacked_entries
 from triage.model.fitted import FittedModel
 from triage.model.spec import ModelSpec, Number
 from triage.model.unknowns import shares
@@ -40,8 +40,10 @@ def contributions(model: FittedModel, stays: pd.DataFrame) -> pd.DataFrame:
 
 
 def possible_values(model: FittedModel, column: str) -> tuple[np.ndarray, np.ndarray]:
-    """What a missing input might be, with probabilities: a number's knots, a category's levels, or stems."""
-    finest = [variable for variable in model.spec.variables.values() if column in variable.columns][-1]
+    """What a missing input might be, with probabilities: a number's knots, a category's levels, or diagnoses."""
+    variables = [variable for variable in model.spec.variables.values() if column in variable.columns]
+    # A diagnosis has up to three variables: its chapter, its stem and a few whole codes.
+    finest = variables[:2][-1]
     if isinstance(finest, Number):
         return np.array(finest.knots), shares(finest)
     return np.array(finest.levels, dtype=object), shares(finest)
@@ -54,9 +56,9 @@ def typical_patients(spec: ModelSpec, size: int) -> Encoded:
         for column in variable.columns:
             if isinstance(variable, Number):
                 value = np.nan if 2 * variable.missing > spec.stays else variable.median
+                typical[name, column] = encode_number(variable, np.array([value])).repeat(size, axis=0)
             else:
-                value = NOTHING if variable.is_grouping else 0
-            typical[name, column] = np.full(size, value)
+                typical[name, column] = np.full(size, NOTHING if variable.is_grouping else 0)
     return typical
 
 

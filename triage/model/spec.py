@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-type View = Literal["value", "chapter", "stem"]
+type View = Literal["value", "chapter", "stem", "code"]
 
 
 class _Record(BaseModel):

@@ -22,7 +22,7 @@ LEAST_STAYS_TO_JUDGE = 10
 
 # What identifies a stay, or follows from its outcome, cannot be made an input.
 _NEVER_INPUTS = {"stay_id", "patient_id", "patient_name", "readmitted", "excluded", "supported"}
-_DIAGNOSIS_VIEWS: dict[View, str] = {"chapter": "body system", "stem": "condition"}
+_DIAGNOSIS_VIEWS: dict[View, str] = {"chapter": "body system", "stem": "condition", "code": "exact code"}
 
 
 def choose_inputs(inputs: Inputs, options: FitOptions, dtypes: pd.Series) -> Inputs:

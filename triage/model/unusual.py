@@ -16,7 +16,7 @@ def unusual_reasons(spec: ModelSpec, encoded: Encoded, size: int) -> np.ndarray:
     flags: dict[str, np.ndarray] = {}
     gaps = []
     for number in spec.numbers:
-        values = encoded[number.name, number.column]
+        values = encoded[number.name, number.column][:, 0]
         if number.column not in _GROW_WITH_TIME:
             margin = _RANGE_MARGIN * (number.greatest - number.least)
             outside = (values < number.least - margin) | (values > number.greatest + margin)

@@ -9,12 +9,12 @@ from triage.model.spec import Category, Number, View
 KNOT_QUANTILES = (0.001, 0.02, 0.1, 0.25, 0.4, 0.6, 0.75, 0.9, 0.96, 0.99, 0.999)
 MOST_HOSPITALS = 5000
 MOST_LEVELS = 250
-LEAST_STAYS_A_DIAGNOSIS = 20
+LEAST_STAYS = {"value": 1, "chapter": 1, "stem": 20, "code": 50}
 
 
 def viewed(value: object, view: View) -> str:
     """The level that a recorded value counts as."""
-    if view == "value":
+    if view in ("value", "code"):
         return str(value)
     return diagnoses.chapter(str(value)) if view == "chapter" else diagnoses.stem(str(value))
 
@@ -54,7 +54,11 @@ def describe_category(
     """`counts` is, for each column, the stays by recorded value. Levels too rare to keep count as unseen."""
     recorded = pd.concat(counts.values())
     by_level = recorded.groupby([viewed(value, view) for value in recorded.index]).sum()
-    kept = by_level[by_level >= (LEAST_STAYS_A_DIAGNOSIS if view == "stem" else 1)]
+    kept = by_level[by_level >= LEAST_STAYS[view]]
+    if view == "code":
+        # A code that is nearly all of its stem would only repeat the stem's effect.
+        whole_stem = by_level.groupby(diagnoses.stem).transform("sum")
+        kept = kept[kept < 0.9 * whole_stem[kept.index]]
     kept = kept.sort_values(ascending=False, kind="stable")
     kept = kept.head(MOST_HOSPITALS if name == "hospital" else MOST_LEVELS)
     return Category(

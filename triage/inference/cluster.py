@@ -1,0 +1,72 @@
+"""Partitions worked on by a Dask cluster."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from triage.errors import TriageError
+from triage.inference.partitions import InMemory, Partitions
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+WAIT_FOR_WORKERS = "60s"
+
+
+@dataclass(frozen=True)
+class OnCluster[Part]:
+    """Workers keep the parts, on disk if memory is short, and work out again any that a dead worker held."""
+
+    client: "Client"
+    parts: Sequence[Any]  # values, or futures of them
+
+    def map[Result](self, function: Callable[..., Result], *arguments: Any) -> "OnCluster[Result]":
+        # The arguments travel once, and as a task: scattered data would be lost with the worker that held it.
+        bound = self.client.submit(lambda: lambda part: function(part, *arguments), pure=False)
+        calls = self.client.map(
+            operator.call, [bound] * len(self.parts), self.parts, key=function.__name__, pure=False
+        )
+        return OnCluster(self.client, calls)
+
+    def total[Sum](self, function: Callable[..., Sum], *arguments: Any) -> Sum:
+        """Added first to last, as in one process, so that the sum rounds in exactly the same way."""
+        whole = reduce(
+            lambda so_far, part: self.client.submit(operator.add, so_far, part, pure=False, priority=1),
+            self.map(function, *arguments).parts,
+        )
+        return whole.result()
+
+
+@contextmanager
+def spread[Part](parts: Sequence[Part], scheduler: str | None) -> Iterator[Partitions[Part]]:
+    """The parts on the cluster whose scheduler is at this address, or with no address in this process."""
+    if scheduler is None:
+        yield InMemory(parts)
+        return
+    try:
+        import dask
+        from distributed import Client, KilledWorker
+    except ModuleNotFoundError:
+        raise TriageError('A scheduler needs Dask. Install it with `pip install "triage[dask]"`.') from None
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except (OSError, ValueError):
+        raise TriageError(
+            f"No Dask scheduler answers at {scheduler!r}. Check that it is running, and give its address "
+            "as it prints it, such as tcp://HOST:8786."
+        ) from None
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        try:
+            client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
+        except TimeoutError:
+            raise TriageError("The scheduler has no workers. Start some with `dask worker`.") from None
+        try:
+            yield OnCluster(client, parts)
+        except KilledWorker:
+            raise TriageError(
+                "Workers kept dying on one partition, usually for lack of memory. "
+                "Make the partitions smaller, or give each worker more memory."
+            ) from None
