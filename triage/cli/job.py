@@ -1,0 +1,37 @@
+"""The process behind a fit or a sensitivity check that was started from a page: `WORKSPACE JOB_ID`."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from triage.errors import TriageError
+
+
+def run_job(root: Path, job_id: str) -> None:
+    """After the job itself, work out what the Model review page will ask for, so that it need not."""
+    from triage.services.fits import carry_out_fit
+    from triage.services.guard import operator_at
+    from triage.services.jobs import JobKind, recent_jobs
+    from triage.services.model_review import fit_evidence, review
+    from triage.services.sensitivity import carry_out_sensitivity, run_sensitivity
+
+    caller = operator_at(root)
+    job = next(status.job for status in recent_jobs(caller) if status.job.id == job_id)
+    if job.kind is JobKind.FIT:
+        model_id = carry_out_fit(caller, job_id).id
+        review(caller, model_id=model_id)
+        fit_evidence(caller, model_id=model_id)
+        run_sensitivity(caller, model_id=model_id)
+    else:
+        model_id = carry_out_sensitivity(caller, job_id)
+        fit_evidence(caller, model_id=model_id)
+    review(caller, model_id=model_id)
+
+
+if __name__ == "__main__":
+    # Before any library starts a thread, since threads inherit it. On Windows the parent sets the priority.
+    if sys.platform != "win32":
+        os.nice(19)
+    with suppress(TriageError):  # the job's record has it
+        run_job(Path(sys.argv[1]), sys.argv[2])
