@@ -19,7 +19,14 @@ class Progress(StrEnum):
     COMPLETED = "completed"
 
 
-NEXT_PROGRESS: dict[Progress | None, tuple[Progress, ...]] = {
+class Outcome(StrEnum):
+    """How an appeal ended."""
+
+    UPHELD = "upheld"
+    NOT_UPHELD = "not upheld"
+
+
+NEXT_PROGRESS: dict[str | None, tuple[Progress, ...]] = {
     None: (Progress.ACCEPTED, Progress.DECLINED),
     Progress.ACCEPTED: (Progress.COMPLETED, Progress.DECLINED),
     Progress.DECLINED: (),
@@ -27,6 +34,7 @@ NEXT_PROGRESS: dict[Progress | None, tuple[Progress, ...]] = {
 }
 
 OTHER = "other"
+APPEAL_UPHELD = "appeal_upheld"
 
 REASONS: dict[Choice, dict[str, str]] = {
     Choice.OFFER: {
@@ -49,6 +57,7 @@ REASONS: dict[Choice, dict[str, str]] = {
 }
 
 REASON_WORDS = {code: words for reasons in REASONS.values() for code, words in reasons.items()}
+REASON_WORDS[APPEAL_UPHELD] = "An appeal was upheld"
 
 
 def is_override(recommended: Recommendation, choice: Choice) -> bool:

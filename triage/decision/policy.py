@@ -26,7 +26,7 @@ class Policy(BaseModel):
     offer_cost: float = Field(default=300, ge=0, le=MOST_COST)
     effect: float = Field(default=0.18, ge=0, le=1)
     effect_margin: float = Field(default=0.09, ge=0, le=1)
-    places: dict[str, Places] = Field(default_factory=dict, description="Places a week, by hospital.")
+    places: dict[str, Places | None] = Field(default_factory=dict, description="A week, by hospital.")
     default_places: Places | None = Field(
         default=None, description="At any other hospital; None is no limit."
     )
@@ -50,7 +50,7 @@ class Policy(BaseModel):
 
     @property
     def limited(self) -> bool:
-        return bool(self.places) or self.default_places is not None
+        return any(places is not None for places in (self.default_places, *self.places.values()))
 
     def threshold_at(self, effect: float) -> float:
         saving = effect * self.readmission_cost

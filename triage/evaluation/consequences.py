@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from triage.decision.listing import patient_of
 from triage.decision.policy import Policy
 from triage.decision.replay import Arrivals, arrivals, replay
 from triage.evaluation.estimate import Estimate, from_draws
@@ -57,14 +58,14 @@ def past(stays: pd.DataFrame) -> Past:
     outcome = stays["readmitted"].to_numpy(float)
     if "supported" in stays:
         outcome = np.where(stays["supported"] == 1, arrived.risk, outcome)
-    patient = stays["patient_id"].fillna(stays["stay_id"]) if "patient_id" in stays else stays["stay_id"]
+
     order = np.argsort(arrived.risk)
     below = np.searchsorted(arrived.risk[order], THRESHOLDS, side="right")
     readmitted_below = np.append(0, outcome[order].cumsum())
     return Past(
         arrived=arrived,
         outcome=outcome,
-        patient=pd.factorize(patient)[0],
+        patient=pd.factorize(patient_of(stays))[0],
         stays_above=len(stays) - below,
         readmitted_above=readmitted_below[-1] - readmitted_below[below],
     )

@@ -1,13 +1,13 @@
 """Appeals against a decision or a recommendation."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import date, datetime
-from enum import StrEnum
 
 import pandas as pd
 from sqlalchemy import Column, ColumnElement, Connection, Date, Integer, Table, Text, select
 
+from triage.decision.choices import Outcome
 from triage.store.schema import UtcTime, metadata
 
 appeal_table = Table(
@@ -27,11 +27,6 @@ appeal_table = Table(
     Column("decided_by", Text),
     Column("decided_at", UtcTime),
 )
-
-
-class Outcome(StrEnum):
-    UPHELD = "upheld"
-    NOT_UPHELD = "not upheld"
 
 
 @dataclass(frozen=True)
@@ -58,9 +53,9 @@ _c = appeal_table.c
 _NAMES = [field.name for field in fields(Appeal)]
 
 
-def add_appeal(db: Connection, appeal: Appeal) -> int:
+def add_appeal(db: Connection, appeal: Appeal) -> Appeal:
     values = {name: value for name, value in asdict(appeal).items() if name != "id"}
-    return db.execute(appeal_table.insert().values(values).returning(_c.id)).scalar_one()
+    return replace(appeal, id=db.execute(appeal_table.insert().values(values).returning(_c.id)).scalar_one())
 
 
 def close(db: Connection, appeal_id: int, outcome: Outcome, explanation: str, who: str, at: datetime) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from itertools import batched
 from typing import Any
@@ -90,6 +90,10 @@ class Decision:
     progress: str | None = None
     id: int = 0
 
+    @property
+    def holds_a_place(self) -> bool:
+        return self.choice == Choice.OFFER and self.progress != Progress.DECLINED
+
 
 @dataclass(frozen=True)
 class Step:
@@ -103,12 +107,11 @@ _SELECT = select(*(_c[field.name] for field in fields(Decision)))
 _LIVE_OFFER = _c.standing & (_c.choice == Choice.OFFER) & _c.progress.is_distinct_from(Progress.DECLINED)
 
 
-def add_decision(db: Connection, decision: Decision, assessment: dict[str, Any]) -> int:
+def add_decision(db: Connection, decision: Decision, assessment: dict[str, Any]) -> Decision:
     db.execute(decision_table.update().where(_c.stay_id == decision.stay_id).values(standing=False))
     values = {name: value for name, value in asdict(decision).items() if name != "id"}
-    return db.execute(
-        decision_table.insert().values(**values, assessment=assessment).returning(_c.id)
-    ).scalar_one()
+    insert = decision_table.insert().values(**values, assessment=assessment).returning(_c.id)
+    return replace(decision, id=db.execute(insert).scalar_one())
 
 
 def add_step(db: Connection, decision_id: int, step: Step) -> None:
@@ -147,15 +150,15 @@ def steps(db: Connection, decision_id: int) -> list[Step]:
 def search(
     db: Connection,
     *,
-    record: str = "",
+    patient_id: str = "",
     hospitals: Sequence[str] = (),
     overrides_only: bool = False,
     limit: int | None = None,
 ) -> list[Decision]:
-    """Decisions, superseded ones too, newest first. `record` is a patient's id or a stay's."""
+    """Decisions, superseded ones too, newest first."""
     conditions: list[ColumnElement[bool]] = [_c.override] if overrides_only else []
-    if record:
-        conditions.append((_c.patient_id == record) | (_c.stay_id == record))
+    if patient_id:
+        conditions.append(_c.patient_id == patient_id)
     if hospitals:
         conditions.append(_c.hospital.in_(hospitals))
     return _find(db, *conditions, limit=limit)

@@ -1,0 +1,56 @@
+from datetime import date
+
+from triage.decision.assessment import Assessment, Driver, Score
+from triage.decision.policy import Policy
+from triage.reports.patient_letter import patient_letter
+
+
+def letter(*drivers, name="", risk=0.28):
+    score = Score(
+        risk=risk,
+        low=0.85 * risk,
+        high=1.18 * risk,
+        unusual="",
+        draws=(risk,),
+        chance_worthwhile=0.9,
+        typical=0.1,
+        drivers=[
+            Driver(column=column, words=words, change=change, low=-1, high=1)
+            for column, words, change in drivers
+        ],
+    )
+    shown = Assessment(
+        stay_id="1",
+        facts=(),
+        model_id=1,
+        policy_id=0,
+        policy=Policy(),
+        score=score,
+        by_hand="",
+        recommendation="offer",
+    )
+    return patient_letter(shown, name=name, choice="no_offer", written=date(2025, 3, 3), simulated=False)
+
+
+def test_it_gives_reasons_that_are_about_the_patient():
+    text = letter(
+        ("age", "Age: 84", 0.1),
+        ("hospital", "Hospital: North", 0.05),
+        (None, "Everything else", 0.04),
+        ("sodium", "Sodium: 140", 0.001),
+        ("lives_alone", "Lives alone: No", -0.02),
+    )
+    assert text.index("higher") < text.index("Age: 84") < text.index("lower") < text.index("Lives alone: No")
+    assert not any(words in text for words in ("North", "Everything else", "Sodium", "simulated"))
+    assert "appeal" in text
+
+
+def test_it_never_promises_that_nobody_returns():
+    assert "About 99 do not" in letter(risk=0.001)
+
+
+def test_imported_text_stays_text():
+    text = letter(("housing", "<script>alert(1)</script>", 0.1), name="<img src=x>")
+    assert "&lt;script&gt;" in text
+    assert "&lt;img src=x&gt;" in text
+    assert "<script" not in text

@@ -1,0 +1,36 @@
+"""Stays as a clinician's lists name and order them."""
+
+import numpy as np
+import pandas as pd
+
+from triage.cohort.holdout import id_rank
+from triage.decision.capacity import hospital_of
+
+_TEXT = ("patient_name", "department", "sex", "excluded")
+_DATES = ("admitted_at", "discharged_at")
+
+
+def patient_of(stays: pd.DataFrame) -> pd.Series:
+    """A stay with no record number is a patient of its own."""
+    return stays["patient_id"].fillna(stays["stay_id"]) if "patient_id" in stays else stays["stay_id"]
+
+
+def identities(stays: pd.DataFrame) -> pd.DataFrame:
+    """Who and where each stay is, in the same columns whatever the extract had. Missing text is empty."""
+    known = stays.reindex(columns=["age", "readmitted", *_DATES, *_TEXT])
+    return known.assign(
+        stay_id=stays["stay_id"],
+        patient_id=patient_of(stays),
+        hospital=hospital_of(stays),
+        in_hospital=known["admitted_at"].notna() & known["discharged_at"].isna() & known["readmitted"].isna(),
+        **{name: pd.to_datetime(known[name]) for name in _DATES},
+        **{name: known[name].astype("str").fillna("") for name in _TEXT},
+    )
+
+
+def latest(stays: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The latest stays first: those still in hospital, then by discharge date, then by stay id."""
+    by_id = stays.iloc[np.argsort(-id_rank(stays["stay_id"]))]
+    if "discharged_at" in stays:
+        by_id = by_id.sort_values("discharged_at", ascending=False, kind="stable", na_position="first")
+    return by_id.head(count)

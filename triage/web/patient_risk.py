@@ -1,0 +1,47 @@
+"""A patient's risk and what lies behind it, drawn the same way today and in a decision's record."""
+
+import streamlit as st
+
+from triage.charts.patient import hundred_figures, risk_bands, risk_distribution
+from triage.decision.assessment import Assessment, Score
+from triage.decision.words import in_100
+from triage.web.components import chart
+from triage.web.patient_words import markup
+
+
+def show_risk(score: Score, threshold: float, *, key: str) -> None:
+    figures, distribution = st.columns([1, 2.4], gap="medium")
+    returning = in_100(score.risk)
+    figures.image(
+        hundred_figures(score.risk),
+        caption=f"{returning} return, {100 - returning} do not",
+        alt=f"100 people, of whom {returning} are filled in",
+    )
+    bands = (100 * risk_bands(score)).round(1).set_axis(["Risk from (%)", "To (%)", "Chance (%)"], axis=1)
+    with distribution:
+        chart(risk_distribution(score, threshold), bands, key=key)
+
+
+def show_drivers(score: Score) -> None:
+    left = min(0, *(driver.low for driver in score.drivers))
+    span = max(0.01, *(driver.high for driver in score.drivers)) - left
+    st.html(
+        markup(
+            "drivers.html",
+            score=score,
+            scale=lambda change: round(100 * (change - left) / span, 1),
+            signed=lambda change: f"{100 * change:+z.1f}".replace("-", "−"),
+        )
+    )
+    st.caption(
+        "These add up to the risk. They are patterns among past patients, not causes: changing one would not "
+        "by itself change what happens."
+    )
+
+
+def show_facts(assessment: Assessment) -> None:
+    st.dataframe(
+        [{"In the record": fact.label, "Value": fact.words} for fact in assessment.facts],
+        height="content",
+        alt="What was recorded about this stay",
+    )
