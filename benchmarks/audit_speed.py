@@ -56,7 +56,7 @@ def fairlearn(stays, resamples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--resamples", type=int, default=20, help="Fairlearn's; Triage always takes 1,000")
+    parser.add_argument("--resamples", type=int, default=10, help="Fairlearn's; Triage always takes 1,000")
     resamples = parser.parse_args().resamples
 
     print(f"{'':42}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'CPU ratio':>11}")
@@ -73,9 +73,8 @@ def main():
         print(f"{words:42}{wall:8.2f}{cpu:8.2f}{peak:9.0f}{cpu / first:11.1f}", flush=True)
     stays = scored(STAYS)
     wall, cpu = timed(lambda: fairlearn(stays, resamples))
-    print(
-        f"{f'Fairlearn, {STAYS:,} stays, {resamples} resamples':42}{wall:8.2f}{cpu:8.2f}{'':9}{cpu / first:11.1f}"
-    )
+    words = f"Fairlearn, {STAYS:,} stays, {resamples} resamples"
+    print(f"{words:42}{wall:8.2f}{cpu:8.2f}{'':9}{cpu / first:11.1f}")
     print(
         f"Triage: 12 figures, a curve and a verdict a subgroup, from {DRAWS:,} draws. Fairlearn: 4 figures."
     )

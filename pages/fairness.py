@@ -11,6 +11,7 @@ from triage.web.fairness_calibration import (
     show_unlisted,
 )
 from triage.web.fairness_offers import show_offers, show_real_decisions, show_trade_offs
+from triage.web.review_pack import review_pack_button
 from triage.web.session import caller
 from triage.web.text import plain
 
@@ -50,6 +51,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     second = st.selectbox(
         "Crossed with", others, None, headings.__getitem__, placeholder="Nothing", width=240
     )
+    review_pack_button(model_id)
 if attribute is None:
     show_unlisted(model_id)
     st.stop()

@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage.evaluation.small_cells import HIDDEN, rows_to_hide, shown, shown_parts
+from triage.evaluation.small_cells import HIDDEN, rows_to_hide, shown, shown_parts, shown_with_total
 from triage.evaluation.subgroups import audit
 
 COUNT = st.integers(0, 14) | st.integers(0, 300)
@@ -33,6 +33,17 @@ def test_zero_is_shown_and_a_small_remainder_is_not():
         "b": HIDDEN,
         "c": HIDDEN,
         "d": "0",
+    }
+
+
+def test_a_total_is_hidden_when_nothing_else_can_cover_a_small_part():
+    assert shown_with_total({"a": 3, "b": 0}, "all")["all"] == HIDDEN
+    assert shown_with_total({"a": 3, "b": 4}, "all")["all"] == HIDDEN
+    assert shown_with_total({"a": 3, "b": 40, "c": 50}, "all") == {
+        "all": "93",
+        "a": HIDDEN,
+        "b": HIDDEN,
+        "c": "50",
     }
 
 

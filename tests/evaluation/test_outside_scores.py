@@ -45,6 +45,7 @@ def test_both_are_judged_on_the_stays_that_have_the_score(stays):
     found = compared(stays.assign(vendor=stays["vendor"].where(stays.index < 4000)))
     assert found.ours.overall.counts.stays == found.theirs.overall.counts.stays == 4000
     assert "Some stays lack this score" in found.notes[0]
+    assert "stays" not in found.to_json()["overall"]
 
 
 def test_a_blank_score_and_an_unworkable_lace_are_not_offered(stays):

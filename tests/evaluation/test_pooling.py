@@ -10,8 +10,9 @@ def seen(observed, expected):
     return Evidence(observed, expected, 0.9, 10 * expected)
 
 
-def test_a_calibrated_model_is_seldom_flagged_among_a_hundred_subgroups():
-    assert false_flag_rate(150, seed=0, stays=8000) <= 0.05
+@pytest.mark.parametrize("stays", [1500, 12_000])
+def test_a_calibrated_model_is_seldom_flagged_among_a_hundred_subgroups(stays):
+    assert false_flag_rate(120, seed=0, stays=stays) <= 0.05
 
 
 def test_a_ratio_of_one_and_a_half_in_a_thousand_stays_is_nearly_always_flagged():

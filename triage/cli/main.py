@@ -22,6 +22,7 @@ COMMANDS = {
     "evaluate": "models.evaluate",
     "score": "models.score",
     "model": "lifecycle.model",
+    "report": "report.report",
     "account": "accounts.account",
     "audit": "operations.audit",
     "backup": "operations.backup",

@@ -43,7 +43,8 @@ def curve_of(sample: Sample) -> CalibrationCurve | None:
     coefficients = coefficient_draws(sample, _spline(log_odds, knots), offset=log_odds, precision=0.01)
     if coefficients is None:
         return None
-    grid = np.unique(np.linspace(*np.quantile(sample.risk, [0.01, 0.99]), POINTS))
+    least, greatest = np.quantile(sample.risk, [0.01, 0.99])
+    grid = np.unique(np.linspace(least, greatest, POINTS))
     curves = logit(grid)[:, None] + _spline(logit(grid), knots).T @ coefficients
     low, high = expit(np.quantile(curves[:, 1:], INTERVAL, axis=1))
     smooth = pd.DataFrame({"predicted": grid, "observed": expit(curves[:, 0]), "low": low, "high": high})

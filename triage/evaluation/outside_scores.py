@@ -15,6 +15,7 @@ from triage.extract.columns import label
 from triage.extract.mapping import Mapping
 
 LACE = "LACE"
+WITHOUT_COUNTS = ("attribute", "subgroup", "verdict", "pooled_ratio", "auroc")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Comparison:
     ours: Audit
     auroc_gain: Estimate | None  # ours less theirs, paired by patient
     notes: list[str]
+    partial: bool  # whether some stays lack the score
 
     @property
     def sentence(self) -> str:
@@ -40,12 +42,19 @@ class Comparison:
         )
 
     def to_json(self) -> dict[str, Any]:
+        overall, *subgroups = (row.to_json() for row in self.theirs.disclosed)
+        if self.partial:
+            # Set beside the audit of all the stays, counts would give away the few that lack the score.
+            overall, *subgroups = (
+                {key: value for key, value in record.items() if key.startswith(WITHOUT_COUNTS)}
+                for record in (overall, *subgroups)
+            )
         return {
             "score": self.name,
             "findings": [self.sentence, *self.theirs.findings],
             "notes": self.notes,
-            "overall": self.theirs.disclosed[0].to_json(),
-            "subgroups": self.theirs.to_json(),
+            "overall": overall,
+            "subgroups": subgroups,
         }
 
 
@@ -67,7 +76,7 @@ def compare(stays: pd.DataFrame, mapping: Mapping, score: str, *, ours: Audit, p
     if score not in stays:
         notes += [f"The extract lacks {part}, which scores nothing here." for part in missing_parts(stays)]
         stays = stays.assign(**{score: lace(stays)})
-    if stays[score].isna().any():
+    if partial := bool(stays[score].isna().any()):
         stays = stays[stays[score].notna()]
         ours = audit(stays, mapping, policy=policy)
         notes.append("Some stays lack this score. Both scores are judged on the stays that have it.")
@@ -83,4 +92,4 @@ def compare(stays: pd.DataFrame, mapping: Mapping, score: str, *, ours: Audit, p
     gain = None
     if mine is not None and other is not None and theirs.disclosed[0].group.performance:
         gain = from_draws(mine - other, len(stays))
-    return Comparison(name, theirs, ours, gain, notes)
+    return Comparison(name, theirs, ours, gain, notes, partial)

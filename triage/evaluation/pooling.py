@@ -73,14 +73,20 @@ def pool(subgroups: list[Evidence], overall: Evidence) -> list[Pooled]:
     """Each subgroup's posterior. Subgroups of different attributes overlap, and are taken as independent."""
     if not subgroups:
         return []
-    log_ratios = np.log((overall.observed + 0.5) / (overall.expected + 0.5)) + DEPARTURES
+    # Everyone's ratio is itself drawn toward 1, or its chance error would pass for every subgroup's.
+    (centre,) = _posteriors([overall], 1.0, SPREADS[:1])
+    return _posteriors(subgroups, centre.ratio.value, SPREADS)
+
+
+def _posteriors(subgroups: list[Evidence], centre: float, spreads: np.ndarray) -> list[Pooled]:
+    log_ratios = np.log(centre) + DEPARTURES
     observed, expected, dispersion = np.array(
         [(group.observed, group.expected, group.dispersion) for group in subgroups]
     ).T[:, :, None]
     log_likelihood = (observed * log_ratios - expected * np.exp(log_ratios)) / dispersion
     likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))  # (subgroups, grid)
 
-    prior = 1 / (1 + (DEPARTURES / SPREADS[:, None]) ** 2)  # (spreads, grid)
+    prior = 1 / (1 + (DEPARTURES / spreads[:, None]) ** 2)  # (spreads, grid)
     prior /= prior.sum(axis=1, keepdims=True)
     marginal = likelihood @ prior.T  # (subgroups, spreads)
     log_spread = np.log(marginal).sum(axis=0)

@@ -44,8 +44,16 @@ def shown(count: int, *, of: int | None = None) -> str:
 
 def shown_parts(counts: dict[str, int]) -> dict[str, str]:
     """Counts that add up to a public total, for a report."""
-    hidden = rows_to_hide([[count] for count in counts.values()]) if counts else []
+    hidden = rows_to_hide(np.reshape(list(counts.values()), (-1, 1)))
     return {
         name: HIDDEN if hide else f"{count:,}"
         for (name, count), hide in zip(counts.items(), hidden, strict=True)
     }
+
+
+def shown_with_total(counts: dict[str, int], total: str) -> dict[str, str]:
+    """Counts under their total, which is hidden too where the parts alone cannot cover a small one."""
+    parts = shown_parts(counts)
+    covered = [counts[name] for name, text in parts.items() if text == HIDDEN and counts[name]]
+    exposed = len(covered) == 1 or is_small(sum(covered))
+    return {total: HIDDEN if exposed else f"{sum(counts.values()):,}", **parts}

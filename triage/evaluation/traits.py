@@ -45,7 +45,7 @@ def _ranges(values: pd.Series) -> Iterator[tuple[str, pd.Series]]:
     if known.empty:
         return
     for cut in np.unique(known.quantile([0.1, 0.25, 0.5], interpolation="lower")):
-        yield f"is {cut:g} or less", values <= cut
+        yield f"is {cut:g}" + (" or less" if cut > known.min() else ""), values <= cut
     above_least = known[known > known.min()]
     # A count that is mostly zero has "1 or more" as its telling cut.
     cuts = [above_least.min(), *known.quantile([0.5, 0.75, 0.9], interpolation="higher")]

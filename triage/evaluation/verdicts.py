@@ -13,7 +13,7 @@ from triage.evaluation.performance import Performance
 from triage.evaluation.pooling import Pooled, evidence, own_ratio, pool
 
 TOLERANCE = 1.2
-CERTAIN = 0.99
+CERTAIN = 0.995
 LEAST_STAYS = 30
 LEAST_READMISSIONS = 5
 

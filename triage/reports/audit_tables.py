@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from triage.evaluation.criteria import Rule, span_text
 from triage.evaluation.estimate import describe
 from triage.evaluation.offer_figures import OFFER_FIGURES, OfferFigures
-from triage.evaluation.performance import FIGURES
+from triage.evaluation.performance import FIGURES, Performance
 from triage.evaluation.verdicts import Subgroup
 
 type Row = dict[str, str]
@@ -14,14 +14,15 @@ type Figures = Mapping[str, tuple[str, str]]
 TOO_FEW = "too few"
 
 
-def calibration_cells(group: Subgroup, absent: str = TOO_FEW) -> Row:
-    """`absent` stands where the subgroup has no figures."""
+def performance_cells(found: Performance | None) -> Row:
     names = ("observed_over_expected", "intercept", "slope", "auroc", "brier")
-    words = group.performance.in_words() if group.performance else {}
-    return {
-        "Pooled ratio": group.pooled.ratio.text() if group.pooled else absent,
-        **{FIGURES[name][0]: words.get(FIGURES[name][0], absent) for name in names},
-    }
+    words = found.in_words() if found else {}
+    return {FIGURES[name][0]: words.get(FIGURES[name][0], TOO_FEW) for name in names}
+
+
+def calibration_cells(group: Subgroup) -> Row:
+    pooled = group.pooled.ratio.text() if group.pooled else TOO_FEW
+    return {"Pooled ratio": pooled, **performance_cells(group.performance)}
 
 
 def offer_cells(found: OfferFigures | None, figures: Figures = OFFER_FIGURES, absent: str = TOO_FEW) -> Row:

@@ -105,16 +105,11 @@ def audit_json(call: Call, version: ModelVersion, *, search: bool = False) -> di
 
 
 def warm_fairness(call: Call) -> None:
-    model_audit(call, audited_version(call, None))
-
-
-def audited_version(call: Call, model_id: int | None) -> ModelVersion:
-    """The version asked for, else the approved one, else the newest."""
-    return (models.approved(call.db) if model_id is None else None) or models.version(call.db, model_id)
+    model_audit(call, models.in_use(call.db))
 
 
 def _noted(call: Call, model_id: int | None) -> ModelVersion:
-    version = audited_version(call, model_id)
+    version = models.in_use(call.db, model_id)
     call.note(model=version.id, policy=live_policy(call.db).id)
     return version
 

@@ -11,10 +11,11 @@ from triage.services.permissions import Permission
 def _steps() -> list[Callable[[Call], object]]:
     """Each fills the cache. Imported here because the services that change things import this module."""
     from triage.services.caseload import caseload
+    from triage.services.fairness import warm_fairness
     from triage.services.model_review import warm_review
     from triage.services.policy import warm_policy
 
-    return [caseload, warm_policy, warm_review]
+    return [caseload, warm_policy, warm_review, warm_fairness]
 
 
 @service(Permission.SIGNED_IN, "results.refresh")

@@ -59,7 +59,7 @@ def show_every_subgroup(audit: Audit, model_id: int) -> None:
         st.info(ALL_TOO_SMALL)
     st.caption(
         f"A subgroup is flagged when its ratio is outside {1 / TOLERANCE:.2f} to {TOLERANCE:.2f} and the "
-        f"pooled direction is {CERTAIN:.0%} certain. It is calibrated only when its own interval is inside "
+        f"pooled direction is {CERTAIN:.1%} certain. It is calibrated only when its own interval is inside "
         f"that range. The chart leaves out subgroups too small to judge, and shows at most {MOST_ROWS}."
     )
     download("Subgroups as CSV", lambda asker: export_subgroups(asker, model_id=model_id), "subgroups.csv")
