@@ -14,7 +14,6 @@ from triage.evaluation.decision_curve import decision_curve
 from triage.evaluation.lace import lace
 from triage.evaluation.offer_shifts import offer_shifts
 from triage.services.caseload import cohort_of, within_reach
-from triage.services.fairness import audited_version
 from triage.services.guard import Call, Caller, service
 from triage.services.permissions import Permission
 from triage.services.refresh import refresh
@@ -133,7 +132,7 @@ def _adopt(call: Call, *, policy: Policy, reason: str, replaces: int) -> PolicyV
 
 def _evidence(call: Call) -> _Evidence:
     """The held-out stays of the approved model, or else of the newest, at the account's hospitals."""
-    version = audited_version(call, None)
+    version = models.in_use(call.db)
     call.note(model=version.id, policy=live_policy(call.db).id)
 
     def prepare() -> _Evidence:
