@@ -3,14 +3,15 @@
 import streamlit as st
 
 from triage.services.permissions import Permission
-from triage.web import audit_log
+from triage.web.appeals import show_appeals
+from triage.web.audit_log import show_log
+from triage.web.decision_record import show_decisions
 from triage.web.session import caller, may
 
 st.title("Governance")
 
-views = {}
-if may(Permission.VIEW_AUDIT):
-    views["Audit log"] = audit_log.show_log
+views = {"Audit log": show_log} if may(Permission.VIEW_AUDIT) else {}
+views |= {"Decisions": show_decisions, "Appeals": show_appeals}
 
 for tab, show in zip(st.tabs(list(views), on_change="rerun", key="governance"), views.values(), strict=True):
     if tab.open:

@@ -25,7 +25,8 @@ audit_table = Table(
     Column("policy", Integer),
     Column("detail", Text, nullable=False),
     Column("seal", Text, nullable=False),
-    *(Index(f"audit_log_{name}", name, "number") for name in ("at", "actor", "action", "outcome", "patient")),
+    # No index on the time: with one, a wide span of days is sorted whole before its first page shows.
+    *(Index(f"audit_log_{name}", name, "number") for name in ("actor", "action", "outcome", "patient")),
 )
 
 

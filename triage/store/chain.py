@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
+from pydantic_core import to_json
 from sqlalchemy import Connection, Engine, select
 
 from triage.errors import TriageError
@@ -58,6 +59,7 @@ class Chain:
     def __init__(self, root: Path) -> None:
         self._root = root
         self.key = self._read(KEY_FILE)
+        self._keyed = hmac.new(self.key, digestmod="sha256")
 
     def _read(self, name: str) -> bytes:
         try:
@@ -75,7 +77,10 @@ class Chain:
             raise TriageError(f"{self._root / HEAD_FILE} is damaged. Restore it from a backup.") from None
 
     def _seal(self, before: str, fields: Sequence[object]) -> str:
-        return hmac.digest(self.key, json.dumps([before, *fields], default=repr).encode(), "sha256").hex()
+        seal = self._keyed.copy()
+        # Hex lets a field that was altered to raw bytes fail its seal, instead of stopping the check.
+        seal.update(to_json([before, *fields], bytes_mode="hex"))
+        return seal.hexdigest()
 
     def append(self, db: Connection, events: Iterable[Event], now: datetime) -> Head:
         """Add entries in a changing transaction. Once it commits, pass the result to `advance`."""

@@ -8,6 +8,7 @@ from triage.errors import SignedOut, TriageError
 from triage.paths import APP_DIR
 from triage.roles import Role
 from triage.services.guard import who_is
+from triage.services.models import notices
 from triage.services.permissions import ROLE_NAMES, Actor, Permission
 from triage.services.sign_in import SHORTEST_PASSWORD, change_password, sign_out
 from triage.web import session
@@ -62,8 +63,12 @@ def run_page() -> None:
     st.logo((_LOOK / "icon.svg").read_text())
     st.html(_LOOK / "style.css")
     if page is not start:
+        # One container, whether or not there are notices, so that the page below keeps its state.
+        with st.container(key="notices"):
+            show_confirmation()
+            for notice in notices(session.caller()):
+                st.warning(plain(notice), icon=":material/warning:")
         _status_line(actor)
-        show_confirmation()
     page.run()
 
 

@@ -46,7 +46,7 @@ def upgrade() -> None:
         sa.Column("detail", sa.Text, nullable=False),
         sa.Column("seal", sa.Text, nullable=False),
     )
-    for column in ("at", "actor", "action", "outcome", "patient"):
+    for column in ("actor", "action", "outcome", "patient"):
         op.create_index(f"audit_log_{column}", "audit_log", [column, "number"])
 
     if op.get_bind().dialect.name == "sqlite":

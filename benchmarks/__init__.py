@@ -1,0 +1,1 @@
+"""Timings and simulation studies, run as `python -m benchmarks.<name>`."""
