@@ -60,9 +60,8 @@ def derive_cohort(extract: Extract) -> Cohort:
     joined = pd.Series(False, stays.index)
     is_last = ~joined
     if {"patient_id", "admitted_at", "discharged_at"} <= set(stays):
-        timeline = _timeline(stays, facts, faults)
-        episodes = link_episodes(timeline).reindex(stays.index)
-        joined = episodes["start_day"].isna() & stays.index.isin(timeline.index)
+        episodes = link_episodes(_timeline(stays, facts, faults)).reindex(stays.index)
+        joined = episodes["stands"].eq(False)
         returned, is_last = episodes["returned"].astype(float), episodes["last"].ne(False)
         derived = {name: episodes[name].astype(float) for name in HISTORY if name in episodes}
         if end is not None:

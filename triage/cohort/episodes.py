@@ -12,7 +12,7 @@ LEFT_HOSPITAL = ("home", "home_care", "facility", "against_advice", "hospice")
 
 
 def link_episodes(timeline: pd.DataFrame) -> pd.DataFrame:
-    """A row an episode, indexed by the stay that stands for it.
+    """For each stay, what is true of its episode, and whether it `stands` for that episode.
 
     `timeline` has a row a stay: `patient` (an integer), `start` and `end` (seconds), `rank` (to break ties),
     and the flags `left`, `transfer` and `elective`. The result has `start_day`, `returned`, `last`, and the
@@ -34,7 +34,7 @@ def link_episodes(timeline: pd.DataFrame) -> pd.DataFrame:
     offset = patient * (4 * OPEN // DAY)
     oldest = np.searchsorted(offset + end, offset + start - LOOKBACK_DAYS)
     readmissions = np.cumsum(readmission)
-    return pd.DataFrame(
+    episodes = pd.DataFrame(
         {
             "start_day": start,
             "returned": np.roll(readmission, -1),
@@ -42,8 +42,10 @@ def link_episodes(timeline: pd.DataFrame) -> pd.DataFrame:
             "earlier_stays": np.arange(len(start)) - oldest,
             "earlier_readmissions": readmissions - readmissions[oldest],
             "days_since_last": np.minimum(gap, LOOKBACK_DAYS),
-        },
-        stays.index[standing],
+        }
+    )
+    return (
+        episodes.iloc[episode].set_axis(stays.index).assign(stands=standing[episode] == np.arange(len(stays)))
     )
 
 

@@ -70,7 +70,8 @@ STANDARD: dict[str, Column] = {
     "icd_version": Column(
         "category", "ICD version", values={"9": ("icd9", "icd 9"), "10": ("icd10", "icd 10")}
     ),
-    "sequence": Column("text", "Order of a stay's rows"),
+    "diagnosis_order": Column("number", "Order of the diagnosis"),
+    "recorded_at": Column("date", "When the row was recorded (the last counts)"),
 }
 
 # Made by Triage, so a hospital's own column cannot take one of these names.

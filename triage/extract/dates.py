@@ -2,7 +2,6 @@
 
 import calendar
 import re
-from collections.abc import Iterable
 from datetime import date, timedelta
 
 import numpy as np
@@ -33,17 +32,12 @@ _PLACEHOLDER = re.compile(r"(0000|0001|1753|9999|2999|4712)\D.*|1899-12-3[01]|19
 def orders_shown(texts: pd.Index) -> set[str]:
     """Which of "day-first", "month-first" and "either" the dates with the year last are."""
     shown = set()
-    for found in _year_last(
-        pc.unique(pc.extract_regex(pa.array(texts), r"^(?P<day>[\d/.-]{6,10})")).field(0)
-    ):
+    days = pc.extract_regex(_as_array(texts), r"^(?P<day>\d\d?[-/. ]+\d\d?[-/. ]+\d{2,4})")
+    for found in filter(None, map(_YEAR_LAST.fullmatch, days.drop_null().field("day").unique().to_pylist())):
         first, second = int(found[1]), int(found[2])
         if first != second and min(first, second) <= 12 and max(first, second) <= 31:
             shown.add("day-first" if first > 12 else "month-first" if second > 12 else "either")
     return shown
-
-
-def _year_last(days: pa.Array) -> Iterable[re.Match[str]]:
-    return filter(None, (_YEAR_LAST.fullmatch(day or "") for day in days.to_pylist()))
 
 
 def is_placeholder(texts: pd.Index) -> np.ndarray:
@@ -52,9 +46,9 @@ def is_placeholder(texts: pd.Index) -> np.ndarray:
 
 def parse_dates(texts: pd.Index, order: str | None) -> np.ndarray:
     """datetime64[s], NaT where unreadable. A time zone is dropped: the rules use the hospital's own days."""
-    array = pa.array(texts, pa.string())
+    array = _as_array(texts)
     try:
-        return np.array(array.cast(pa.timestamp("s")))
+        return array.cast(pa.timestamp("s")).to_numpy(zero_copy_only=False, writable=True)
     except pa.ArrowInvalid:
         parts = pc.extract_regex(array, _TIME)
 
@@ -91,3 +85,7 @@ def _day(text: str, order: str | None) -> date | None:
         return date(century + int(year), int(month), int(day))
     except ValueError:
         return None
+
+
+def _as_array(texts: pd.Index) -> pa.Array:
+    return pa.table({"text": texts.array})["text"].cast(pa.string()).combine_chunks()

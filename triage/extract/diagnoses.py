@@ -67,9 +67,9 @@ def chapter(code: str) -> str:
 
 
 def describe(code: str) -> str:
-    """Such as "Heart failure (I50.9)". A code that is not listed takes its stem's words, or its chapter's."""
-    titles = _titles()
-    return f"{titles.get(code) or titles.get(stem(code)) or chapter(code)} ({code.partition(':')[2]})"
+    """Such as "Heart failure (I50)". A code that is not listed takes the words of the nearest above it."""
+    nearest = (_titles().get(code[:length]) for length in range(len(code), len(stem(code)) - 1, -1))
+    return f"{next(filter(None, nearest), chapter(code))} ({code.partition(':')[2]})"
 
 
 @cache

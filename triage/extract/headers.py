@@ -10,6 +10,9 @@ from triage.extract.mapping import Mapping, did_you_mean
 from triage.extract.problems import ExtractError, Problem, counted, quoted
 from triage.extract.tables import Table
 
+# In a "feed" or for "scoring", the mapping was written for an earlier file, so less of it is insisted on.
+Purpose = Literal["fitting", "feed", "scoring"]
+
 _MARKS_STAYS = {"admitted_at", "discharged_at", "readmitted"}
 
 
@@ -24,10 +27,10 @@ class Part:
 
 
 def assign_parts(
-    tables: Sequence[Table], mapping: Mapping, *, for_scoring: bool
+    tables: Sequence[Table], mapping: Mapping, purpose: Purpose
 ) -> tuple[list[Part], list[Problem]]:
-    """The tables to use, and the problems with their headers. Raises at once if none of them holds stays."""
-    parts = [_part(table, mapping, for_scoring) for table in tables]
+    """The tables to use, and the problems with their headers. Raises at once if none holds stays."""
+    parts = [_part(table, mapping, purpose) for table in tables]
     with_id = [part for part in parts if "stay_id" in part.columns]
     headers = [header for table in tables for header in table.headers]
     if not with_id:
@@ -35,9 +38,7 @@ def assign_parts(
         finding = f"There is no column {wanted!r}{did_you_mean(wanted, headers)} among {quoted(headers, 12) or 'the files'}"
         remedy = 'Name the column of stay numbers in a mapping, under [columns], as stay_id = "its header".'
         others = [
-            problem
-            for problem in _absent(parts, mapping, headers, for_scoring)
-            if problem.column != "stay_id"
+            problem for problem in _absent(parts, mapping, headers, purpose) if problem.column != "stay_id"
         ]
         raise ExtractError([Problem("stay_id", finding, remedy, fatal=True), *others])
 
@@ -60,18 +61,17 @@ def assign_parts(
         finding = f"{main.table.name} has headers but no stays"
         raise ExtractError([Problem("", finding, "Check the dates of the export.", fatal=True)])
     problems += [problem for part in used for problem in _repeated(part)]
-    problems += _absent(used, mapping, headers, for_scoring)
-    return used, problems + ([] if for_scoring else [*_no_outcome(used), *_unused(used)])
+    problems += _absent(used, mapping, headers, purpose)
+    return used, problems + ([] if purpose == "scoring" else [*_no_outcome(used), *_unused(used)])
 
 
-def _part(table: Table, mapping: Mapping, for_scoring: bool) -> Part:
+def _part(table: Table, mapping: Mapping, purpose: Purpose) -> Part:
     positions = {header_key(header): position for position, header in enumerate(table.headers)}
     claimed = {header_key(header) for header in [*mapping.columns.values(), *mapping.ignore]}
     wanted = {key: key for key in positions if standard_column(key) and key not in claimed}
     for name in [*mapping.own_columns, *mapping.columns]:
         key = header_key(mapping.header(name))
-        # A file to score may be in the standard columns even though the model's own was not.
-        wanted[name] = header_key(name) if for_scoring and key not in positions else key
+        wanted[name] = key if key in positions or purpose == "fitting" else header_key(name)
     columns = {
         name: positions[key]
         for name, key in wanted.items()
@@ -98,21 +98,24 @@ def _repeated(part: Part) -> list[Problem]:
     ]
 
 
-def _absent(parts: list[Part], mapping: Mapping, headers: list[str], for_scoring: bool) -> list[Problem]:
+def _absent(parts: list[Part], mapping: Mapping, headers: list[str], purpose: Purpose) -> list[Problem]:
     found = {name for part in parts for name in [*part.columns, *part.filters]}
     needed = [*mapping.columns, *mapping.own_columns, *mapping.skip]
     problems = []
     for name in dict.fromkeys(needed):
-        if name in found or (for_scoring and name in ["readmitted", *mapping.skip, *mapping.audit.scores]):
+        if name in found or (
+            purpose == "scoring" and name in ["readmitted", *mapping.skip, *mapping.audit.scores]
+        ):
             continue
+        optional = purpose == "scoring" or (purpose == "feed" and name in mapping.own_columns)
         header = mapping.header(name)
         finding = f"The mapping names {header!r}, which no table has{did_you_mean(header, headers)}"
         remedy = (
             "It is treated as not recorded."
-            if for_scoring
+            if optional
             else "Add the table that has it, or correct the mapping."
         )
-        problems.append(Problem(name, finding, remedy, fatal=not for_scoring))
+        problems.append(Problem(name, finding, remedy, fatal=not optional))
     return problems
 
 

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from triage.extract import limits
-from triage.extract.dates import parse_dates
 from triage.extract.levels import relabel
 from triage.extract.problems import Problem, counted, problem_at, quoted
 
-DIAGNOSIS_ROW = ["diagnosis", "icd_version", "sequence"]
+DIAGNOSIS_ROW = ["diagnosis", "icd_version", "diagnosis_order"]
 
 
 def one_row_each(rows: pd.DataFrame, key: str) -> tuple[pd.DataFrame, np.ndarray, list[Problem]]:
@@ -55,8 +54,9 @@ def join(stays: pd.DataFrame, other: pd.DataFrame, key: str) -> tuple[pd.DataFra
     """Adds the columns of a table with a row a key. Where both have a column, the stay's own value wins."""
     other = other[other[key].notna()]
     problems: list[Problem] = []
-    if "sequence" in other:
-        other = in_sequence(other).drop_duplicates(key, keep="last").drop(columns="sequence")
+    if "recorded_at" in other:
+        other = other.sort_values("recorded_at", kind="stable", na_position="first")
+        other = other.drop_duplicates(key, keep="last").drop(columns="recorded_at")
     else:
         other, _, problems = one_row_each(other, key)
     positions = pd.Index(other[key]).get_indexer(stays[key])
@@ -74,7 +74,7 @@ def join(stays: pd.DataFrame, other: pd.DataFrame, key: str) -> tuple[pd.DataFra
 def join_diagnoses(stays: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Problem]]:
     """Spreads a table with a row a diagnosis into diagnosis_1, diagnosis_2 and so on."""
     rows = rows[rows["diagnosis"].notna()]
-    rows = in_sequence(rows) if "sequence" in rows else rows
+    rows = rows.sort_values("diagnosis_order", kind="stable") if "diagnosis_order" in rows else rows
     found = pd.DataFrame(
         {
             "stay": pd.Index(stays["stay_id"]).get_indexer(rows["stay_id"]),
@@ -108,12 +108,3 @@ def join_diagnoses(stays: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFram
         for number, row in enumerate(codes, start)
     }
     return stays.assign(**columns), problems
-
-
-def in_sequence(rows: pd.DataFrame) -> pd.DataFrame:
-    """Ordered by `sequence`, which holds numbers or times."""
-    positions, texts = pd.factorize(rows["sequence"])
-    order = np.asarray(pd.to_numeric(texts, errors="coerce"), float)
-    if np.isnan(order).all():
-        order = pd.Series(parse_dates(texts, None)).rank().to_numpy()
-    return rows.iloc[np.argsort(np.append(order, np.nan)[positions], kind="stable")]

@@ -17,7 +17,7 @@ from triage.paths import DATA_DIR
 
 Words = Annotated[list[str], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
 
-_NEVER_PREDICTORS = {"ethnicity", "language", "age_year", "icd_version"}
+_NEVER_PREDICTORS = {"ethnicity", "language", "age_year", "icd_version", "diagnosis", "diagnosis_order"}
 
 
 class _Section(BaseModel):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from triage.extract.files import read_tables
-from triage.extract.headers import Part, assign_parts
+from triage.extract.headers import Part, Purpose, assign_parts
 from triage.extract.joining import DIAGNOSIS_ROW, join, join_diagnoses, mark_set_aside, one_row_each
 from triage.extract.levels import spelled_like, stack
 from triage.extract.mapping import Mapping
@@ -34,11 +34,11 @@ def read_extract(files: Sequence[Path], mapping: Mapping, *, for_scoring: bool =
 
     Stays read `for_scoring` need no outcome, and may lack columns that the mapping names.
     """
-    return extract_from(read_tables(files, mapping), mapping, for_scoring=for_scoring)
+    return extract_from(read_tables(files, mapping), mapping, "scoring" if for_scoring else "fitting")
 
 
-def extract_from(tables: Sequence[Table], mapping: Mapping, *, for_scoring: bool = False) -> Extract:
-    parts, problems = assign_parts(tables, mapping, for_scoring=for_scoring)
+def extract_from(tables: Sequence[Table], mapping: Mapping, purpose: Purpose = "fitting") -> Extract:
+    parts, problems = assign_parts(tables, mapping, purpose)
     dropped: Counter[str] = Counter()
     settled: dict[str, str] = {}
     groups: dict[tuple[str, frozenset[str]], list[pd.DataFrame]] = {}
@@ -122,4 +122,4 @@ def _with_age(stays: pd.DataFrame, problems: list[Problem]) -> pd.DataFrame:
             problems.append(problem_at(stays.index[impossible], "birth_date", finding, remedy))
         age = age.mask(impossible)
         stays = stays.assign(age=np.where(stays["age"].isna(), age, stays["age"]) if "age" in stays else age)
-    return stays.drop(columns=["birth_date", "age_year"], errors="ignore")
+    return stays.drop(columns=["birth_date", "age_year", "recorded_at"], errors="ignore")
