@@ -2,17 +2,15 @@
 
 import os
 import uuid
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from sqlalchemy import make_url
 
-from triage.roles import Role
+from tests.driving import sign_in_as
 from triage.services.backups import back_up
-from triage.services.guard import Caller, operator_at
-from triage.store import accounts
+from triage.services.guard import operator_at
 from triage.store.database import postgres_engine
 from triage.store.workspace import open_workspace, restore_workspace
 
@@ -104,12 +102,4 @@ def demo(demo_backup, new_folder):
 @pytest.fixture(scope="session")
 def signed_in():
     """`signed_in(workspace, "clinician", name=..., hospitals=...)` gives a caller with that account."""
-
-    def sign_in(workspace, *roles, name=None, hospitals=()):
-        now = datetime.now(UTC)
-        account = accounts.Account(name or "-".join(roles), tuple(map(Role, roles)), now, tuple(hospitals))
-        with workspace.transaction(changes=True) as db:
-            accounts.save(db, account)
-            return Caller(workspace, accounts.start_sign_in(db, account.name, now))
-
-    return sign_in
+    return sign_in_as

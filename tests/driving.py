@@ -9,13 +9,17 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.request import urlopen
 
 from playwright.sync_api import expect, sync_playwright
 
 from triage.roles import Role
+from triage.services.guard import Caller
 from triage.services.permissions import ROLE_NAMES
+from triage.store import accounts
+from triage.web.navigation import PAGES
 
 PATIENCE_SECONDS = 60
 CHROMIUM = os.environ.get("TRIAGE_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
@@ -111,6 +115,15 @@ def enter_demo(page, server, role):
     settle(page)
 
 
+def sign_in_as(workspace, *roles, name=None, hospitals=()):
+    """A caller with a new sign-in to an account with these roles."""
+    now = datetime.now(UTC)
+    account = accounts.Account(name or "-".join(roles), tuple(map(Role, roles)), now, tuple(hospitals))
+    with workspace.transaction(changes=True) as db:
+        accounts.save(db, account)
+        return Caller(workspace, accounts.start_sign_in(db, account.name, now))
+
+
 def enter_as(page, server, caller):
     """Use a sign-in that was made outside the browser."""
     page.context.add_cookies([{"name": "triage_sign_in", "value": caller.token, "url": server.url}])
@@ -122,3 +135,21 @@ def go_to(page, title):
     page.get_by_test_id("stHeader").get_by_role("link", name=title, exact=True).first.click()
     expect(page).to_have_title(f"{title} · Triage")
     settle(page)
+
+
+def tour(page):
+    """Open every page in the menu, the first patient and every tab, yielding a name at each."""
+    for entry in PAGES:
+        if entry.title == "Patient":
+            page.locator("tbody button").first.click()
+            expect(page).to_have_title("Patient · Triage")
+            settle(page)
+        else:
+            go_to(page, entry.title)
+        yield entry.title
+        seen = set(page.get_by_role("tab", selected=True).all_inner_texts())
+        while unseen := [name for name in page.get_by_role("tab").all_inner_texts() if name not in seen]:
+            page.get_by_role("tab", name=unseen[0], exact=True).first.click()
+            settle(page)
+            seen.add(unseen[0])
+            yield f"{entry.title}, {unseen[0]}"

@@ -18,7 +18,8 @@ EVERY_ROLE = "clinician lead analyst auditor admin"
 
 # Who may call, and the actions that they may call. A new service fails until it has a place here.
 TABLE = {
-    f"visitor {EVERY_ROLE}": "sign_in.password sign_in.demo sign_in.provider invitation.open invitation.accept",
+    f"visitor {EVERY_ROLE}": """sign_in.password sign_in.demo sign_in.provider invitation.open
+        invitation.accept""",
     EVERY_ROLE: "sign_in.end password.change notices.view results.refresh",
     "clinician": """worklist.view patient.view patient.history patient.letter patient.what_if patient.search
         decision.record decision.progress""",
