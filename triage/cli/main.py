@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "serve.demo",
     "serve": "serve.serve",
     "simulate": "simulate.simulate",
+    "propose": "data.propose",
     "check": "data.check",
     "import": "data.import_",
     "imports": "data.imports",

@@ -4,7 +4,6 @@ Each patient's stays are drawn in order: a stay's risk decides whether the patie
 the dates of the next stay. So `true_risk` is the probability of the outcome that the cohort rules derive.
 """
 
-from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -29,16 +28,6 @@ _DISPOSITIONS = ("home", "home_care", "facility", "against_advice", "transfer", 
 _HOME, _HOME_CARE, _FACILITY, _AGAINST_ADVICE, _TRANSFER, _HOSPICE, _DIED = range(len(_DISPOSITIONS))
 
 
-@dataclass(frozen=True)
-class Programme:
-    """Support in the extract's last `days`, taken up by a share of the patients whose risk is `above`."""
-
-    days: int
-    above: float = 0.1
-    uptake: float = 0.7
-    effect: float = 0.18
-
-
 def simulate(
     *,
     stays: int,
@@ -48,12 +37,10 @@ def simulate(
     hospitals: int = 8,
     hospital_sd: float = 0.2,
     stable: bool = False,
-    programme: Programme | None = None,
 ) -> pd.DataFrame:
     """Exactly `stays` rows in order of admission, as a hospital's file would hold them, plus `true_risk`.
 
-    A `stable` network has no coding change. A `programme` adds a `supported` column, and `true_risk` is
-    then the risk without support. Ids carry the seed, so extracts with different seeds can be combined.
+    A `stable` network has no coding change. Ids carry the seed, so extracts with different seeds can be combined.
     """
     if not 1 <= stays <= MAX_STAYS:
         raise TriageError(
@@ -67,7 +54,7 @@ def simulate(
         int(0.8 * stays * (1 + _RUN_IN_DAYS / days)) + 200, places["share"].to_numpy(), rng
     )
     patients["first_admitted"] = -rng.integers(days + _RUN_IN_DAYS, size=len(patients))
-    drawn = _draw_histories(patients, places, programme, rng)
+    drawn = _draw_histories(patients, places, rng)
     # Whole patients, but for the earliest stays of one: no other stay's outcome depends on those.
     kept = drawn[drawn["admitted"] > -days].sort_values(["patient", "admitted"]).tail(stays)
     kept = kept.sort_values("admitted", kind="stable", ignore_index=True)
@@ -79,14 +66,10 @@ def simulate(
             & (kept["discharged"] > -RECODING_DAYS)
         )
         extract["diagnosis_1"] = extract["diagnosis_1"].cat.add_categories(NEW_CODE).mask(recoded, NEW_CODE)
-    if programme:
-        extract["supported"] = kept["supported"].astype(int)
     return extract
 
 
-def _draw_histories(
-    patients: pd.DataFrame, places: pd.DataFrame, programme: Programme | None, rng: np.random.Generator
-) -> pd.DataFrame:
+def _draw_histories(patients: pd.DataFrame, places: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Every patient's first stay, then every second stay, and so on. Day 0 is the extract's last."""
     arrivals = pd.DataFrame(
         {
@@ -103,17 +86,8 @@ def _draw_histories(
         who = patients.iloc[arrivals["patient"]].reset_index(drop=True)
         stays = _draw_stays(arrivals, who, places, rng)
         stays["true_risk"] = expit(_log_odds(stays, who, places))
-        chance = stays["true_risk"]
-        if programme:
-            stays["supported"] = (
-                stays["discharged"].between(1 - programme.days, 0)
-                & (stays["disposition"] < _TRANSFER)
-                & (chance > programme.above)
-                & (rng.random(len(stays)) < programme.uptake)
-            )
-            chance = chance * (1 - programme.effect * stays["supported"])
         rounds.append(stays)
-        arrivals = _next_arrivals(stays, rng.random(len(stays)) < chance, rng)
+        arrivals = _next_arrivals(stays, rng.random(len(stays)) < stays["true_risk"], rng)
     return pd.concat(rounds, ignore_index=True)
 
 

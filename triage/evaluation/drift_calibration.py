@@ -30,6 +30,7 @@ Z = float(ndtri(INTERVAL[1]))
 
 # Prior SDs of shift and tilt: a new model is expected to be close; a subgroup may be far from the rest.
 _NEW_MODEL, _UNKNOWN = (0.1, 0.1), (0.5, 0.2)
+_FREE_STEP = np.array([*_UNKNOWN, 0])
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class CalibrationDrift:
     """Each table has a row a month: `month`, `stays`, and `ratio` (observed over expected) with its interval.
 
     `overall` adds the month's own `observed` and `predicted` rates, and `slope` with its interval.
-    `subgroups` adds `heading`, `subgroup`, its ratio `when_fitted` over everyone's, the `change` in that
-    with its interval, and whether it has `drifted`.
+    `subgroups` adds `heading`, `subgroup`, the `change` since the fit in its ratio over everyone's, with
+    its interval, and whether it has `drifted`.
     """
 
     overall: pd.DataFrame
@@ -104,17 +105,17 @@ def calibration_drift(
         }
     )
 
-    # The reference is period 0, and each subgroup is tracked as a departure from its period's calibration.
+    # A subgroup is tracked as a departure from everyone's calibration in the same period. That is left free
+    # to jump, because a smoothed one would lag a sudden change and the subgroups would be blamed for it.
     raw = outcomes_of(stays, periods_of(stays, in_reference)[0])
-    levelled = replace(raw, log_odds=np.empty(len(stays)))
-    start = follow(raw.subset(in_reference), periods=1, prior_sd=(*_UNKNOWN, 0), effect=effect)
-    levelled.log_odds[in_reference], levelled.log_odds[~in_reference] = start.log_odds, track.log_odds
+    everyone = follow(raw, periods=len(months) + 1, prior_sd=(*_UNKNOWN, 0), effect=effect, step=_FREE_STEP)
+    levelled = replace(raw, log_odds=everyone.log_odds)
     tables, findings = [], dict.fromkeys(_overall_findings(overall, months))
     for attribute, values in attributes(stays, mapping).items():
         heading = attribute_name(attribute, mapping)
-        for level, table in _subgroups(values, raw, levelled, months, effect):
+        for level, table in _subgroups(values, levelled, months, effect):
             name = subgroup_name(attribute, level)
-            tables.append(table.assign(heading=heading, subgroup=name))
+            tables.append(_on_top_of(overall, table).assign(heading=heading, subgroup=name))
             for finding in _subgroup_findings(table, months, f"{attribute}={level}", f"{heading}: {name}"):
                 findings[finding] = heading, name
     return CalibrationDrift(
@@ -137,11 +138,11 @@ def _ratio(ratio: np.ndarray, log_sd: np.ndarray, name: str = "ratio") -> dict[s
 
 
 def _subgroups(
-    values: pd.Series, raw: Outcomes, levelled: Outcomes, months: pd.PeriodIndex, effect: float
+    values: pd.Series, levelled: Outcomes, months: pd.PeriodIndex, effect: float
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    """A table for each level of one attribute that has enough later stays to follow."""
+    """A table for each level of one attribute with enough later stays. Its `ratio` is over everyone's."""
     codes = values.cat.codes.to_numpy()
-    rows = np.flatnonzero((np.bincount(codes, raw.period > 0) >= LEAST_STAYS)[codes])
+    rows = np.flatnonzero((np.bincount(codes, levelled.period > 0) >= LEAST_STAYS)[codes])
     if not len(rows):
         return
     group, followed = pd.factorize(codes[rows], sort=True)
@@ -149,13 +150,9 @@ def _subgroups(
     track = follow(
         levelled.subset(rows), periods=periods, prior_sd=(*_UNKNOWN, 0), effect=effect, group=group
     )
-    cell = raw.period[rows] * len(followed) + group
-    with np.errstate(invalid="ignore"):  # a subgroup may have no stays in a period
-        ratio, departure = (
-            track.expected
-            / np.bincount(cell, expit(source.log_odds[rows]), track.expected.size).reshape(periods, -1)
-            for source in (raw, levelled)
-        )
+    cell = levelled.period[rows] * len(followed) + group
+    as_everyone = np.bincount(cell, expit(levelled.log_odds[rows]), track.expected.size).reshape(periods, -1)
+    departure = track.expected / np.where(track.stays > 0, as_everyone, np.nan)
     # A subgroup that is new since the fit is compared with everyone else.
     change = departure / np.nan_to_num(departure[0], nan=1)
     change_sd = np.hypot(track.log_expected_sd, np.nan_to_num(track.log_expected_sd[0]))
@@ -164,12 +161,18 @@ def _subgroups(
         table = {
             "month": months[some - 1],
             "stays": track.stays[some, index],
-            **_ratio(ratio[some, index], track.log_expected_sd[some, index]),
+            **_ratio(departure[some, index], track.log_expected_sd[some, index]),
             **_ratio(change[some, index], change_sd[some, index], "change"),
-            "when_fitted": departure[0, index],
         }
         drifted = (table["change_low"] > TOLERANCE) | (table["change_high"] < 1 / TOLERANCE)
         yield level, pd.DataFrame(table | {"drifted": drifted})
+
+
+def _on_top_of(overall: pd.DataFrame, departures: pd.DataFrame) -> pd.DataFrame:
+    """A subgroup's own observed over expected: everyone's, times its departure from that."""
+    everyone = overall.set_index("month").loc[departures["month"]].reset_index()
+    log_sd = np.hypot(*(np.log(table["ratio_high"] / table["ratio"]) / Z for table in (everyone, departures)))
+    return departures.assign(**_ratio(everyone["ratio"] * departures["ratio"], log_sd))
 
 
 def _spells(

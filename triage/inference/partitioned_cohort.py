@@ -42,7 +42,7 @@ class PartitionedCohort:
 
 @dataclass(frozen=True)
 class _File:
-    """A refusal travels as a value: Dask would log an exception, and its message may quote patients' values."""
+    """A refusal travels as a value: Dask would log an exception, whose message may quote patients' values."""
 
     name: str
     checksum: str = ""

@@ -27,7 +27,7 @@ STAYS_BROUGHT_BACK = 200_000
 
 @dataclass(frozen=True)
 class PartitionedFit:
-    """`fitting` and `held_out` are all such stays, or those of a random share of patients if there are many."""
+    """`fitting` and `held_out` are all such stays or, if there are many, those of random patients."""
 
     fit: "Fit"
     mapping: Mapping
@@ -70,7 +70,8 @@ def fit_partitions(
     notes.append(f"Fitted to {counts[0]:,} stays in partitions, with {counts[1]:,} more held out.")
     if max(counts) > STAYS_BROUGHT_BACK:
         notes.append(
-            f"Reviews use random patients' stays: {len(fitting_sample):,} fitted and {len(held_out_sample):,} held out."
+            f"Reviews use random patients' stays: {len(fitting_sample):,} fitted "
+            f"and {len(held_out_sample):,} held out."
         )
     return PartitionedFit(fit, mapping, checksum, fitting_sample, held_out_sample, notes)
 
@@ -78,7 +79,7 @@ def fit_partitions(
 def score_partitions(
     model: FittedModel, folder: Path, mapping: Mapping, *, out: Path, scheduler: str | None = None
 ) -> tuple[int, list[str]]:
-    """Make the folder `out`, with a Parquet file of risks for each partition. Gives the count, and cautions."""
+    """Make the folder `out`, with a file of risks for each partition. Gives their count, and cautions."""
     out = Path(out).resolve()
     if out.exists():
         raise TriageError(f"{out} exists already. Name a new folder for the risks.")

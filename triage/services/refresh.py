@@ -11,11 +11,13 @@ from triage.services.permissions import Permission
 def _steps() -> list[Callable[[Call], object]]:
     """Each fills the cache. Imported here because the services that change things import this module."""
     from triage.services.caseload import caseload
+    from triage.services.data_quality import quality
     from triage.services.fairness import warm_fairness
     from triage.services.model_review import warm_review
+    from triage.services.monitoring import monitoring_summary
     from triage.services.policy import warm_policy
 
-    return [caseload, warm_policy, warm_review, warm_fairness]
+    return [caseload, quality, warm_policy, warm_review, warm_fairness, monitoring_summary]
 
 
 @service(Permission.SIGNED_IN, "results.refresh")
