@@ -9,53 +9,73 @@ import numpy as np
 from scipy import linalg, sparse
 
 from triage.inference.gaussian import Approximation
+from triage.inference.skyline import pack
+from triage.model.variables import MOST_LEVELS
 
-LARGEST_BLOCK_ROTATED = 64
+LARGEST_BLOCK_ROTATED = 150
+NEGLIGIBLE_CORRELATION = 0.002
 
 
 @dataclass(frozen=True)
 class Centring:
-    """Coefficients are `mixing @ coordinates + shift`.
+    """Step 1's Gaussian as a chain of coordinates, each given those before it. Arrays follow that order.
 
-    A coordinate whose prior SD is s has about the posterior Normal(evidence / t, 1 / sqrt(t)), where
-    t = information + 1 / s². So it is centred where the data speak, and non-centred where they do not.
+    Coefficients are `prior_mean + rotation @ coordinates`. At step 1's scales, a coordinate is
+    Normal(centre - pull, 1 / sqrt(precision)), where pull = L @ (coordinates - centre). Of that precision,
+    `information` comes from the data and the rest from the prior, so the prior's part can be swapped as the
+    scales move. A coordinate is then centred where the data speak, and non-centred where they do not.
     """
 
-    mixing: sparse.csr_array
-    shift: np.ndarray
-    evidence: np.ndarray
+    rotation: sparse.csr_array
+    source: np.ndarray  # a coefficient with the same prior
+    wide: np.ndarray  # whether it is in the block, if any, of hundreds of levels
+    centre: np.ndarray
+    precision: np.ndarray
     information: np.ndarray
-    rotated: np.ndarray
+    row_values: np.ndarray  # L, packed
+    row_starts: np.ndarray
 
 
 def centre(approximation: Approximation) -> Centring:
-    """Small blocks turn to their principal axes, and fixed effects are measured from their conditional mean.
+    layout = approximation.layout
+    prior_precision = layout.sd_given(approximation.scales) ** -2
+    rotation = _principal_axes(approximation)
+    curvature = rotation.T @ (rotation.T @ approximation.curvature).T
+    widest = max(layout.coefficients.values(), key=lambda span: span.stop - span.start)
+    wide = np.zeros(len(layout.names), bool)
+    wide[widest] = widest.stop - widest.start > MOST_LEVELS + 1
+    # A coordinate assumes that the scales of later ones stand still, so those that the data settle come late.
+    # A wide block's levels share no stays: placed last of all, their rows stop short of each other.
+    order = np.lexsort([curvature.diagonal() / prior_precision, ~layout.pooled, wide])
+    rotation = rotation[:, order]
 
-    A block's prior is the same in every direction, so turning it leaves the prior as it was.
-    """
-    layout, mean, covariance = approximation.layout, approximation.mean, approximation.covariance
-    fixed, pooled = np.flatnonzero(~layout.pooled), np.flatnonzero(layout.pooled)
-    precision = layout.sd_given(approximation.scales) ** -2
-    rotation = sparse.lil_array(sparse.diags_array(layout.pooled.astype(float)))
-    variance = np.where(layout.pooled, covariance.diagonal(), 1)
-    rotated = np.zeros(len(mean), bool)
-    for scale in range(len(approximation.scales)):
-        members = np.flatnonzero(layout.scale == scale)
-        if 1 < len(members) <= LARGEST_BLOCK_ROTATED:
-            block = np.ix_(members, members)
-            variance[members], rotation[block] = np.linalg.eigh(covariance[block])
-            rotated[members] = True
-
-    conditional = linalg.inv(approximation.curvature[np.ix_(fixed, fixed)] + np.diag(precision[fixed]))
-    response = np.zeros((len(fixed), len(mean)))
-    response[:, pooled] = -conditional @ approximation.curvature[np.ix_(fixed, pooled)]
-    fixed_rows = response @ rotation.tocsr()
-    fixed_rows[:, fixed] = linalg.cholesky(conditional, lower=True)
-    place = sparse.eye_array(len(mean), format="csc")[:, fixed]
+    backwards = order[::-1]
+    matrix = curvature[np.ix_(backwards, backwards)]
+    matrix[np.diag_indices_from(matrix)] += prior_precision[backwards]
+    root = linalg.cholesky(matrix, overwrite_a=True, check_finite=False)[::-1, ::-1]
+    precision = root.diagonal() ** 2
+    sd = np.sqrt(rotation.power(2).T @ approximation.covariance.diagonal())
+    lower = np.tril(root, -1)
+    values, starts = pack(lower / root.diagonal()[:, None], np.abs(lower) * sd > NEGLIGIBLE_CORRELATION)
     return Centring(
-        mixing=sparse.csr_array(rotation + place @ sparse.csr_array(fixed_rows)),
-        shift=place @ (mean[fixed] - response @ mean),
-        evidence=(rotation.T @ mean) / variance,
-        information=np.where(layout.pooled, np.maximum(1 / variance - precision, 0), 1 - precision),
-        rotated=rotated,
+        rotation=rotation,
+        source=order,
+        wide=wide[order],
+        centre=rotation.T @ (approximation.mean - layout.prior_mean),
+        precision=precision,
+        information=np.maximum(precision - prior_precision[order], 0),
+        row_values=values,
+        row_starts=starts,
     )
+
+
+def _principal_axes(approximation: Approximation) -> sparse.csr_array:
+    """A block's prior is the same in every direction, so turning the block leaves its prior as it was."""
+    scale = approximation.layout.scale
+    rotation = sparse.eye_array(len(scale), format="lil")
+    for block in range(len(approximation.scales)):
+        members = np.flatnonzero(scale == block)
+        if 1 < len(members) <= LARGEST_BLOCK_ROTATED:
+            square = np.ix_(members, members)
+            rotation[square] = np.linalg.eigh(approximation.covariance[square])[1]
+    return rotation.tocsr()

@@ -18,7 +18,8 @@ from triage.inference.centring import centre
 from triage.inference.gaussian import approximate
 from triage.inference.partitions import Partitions, partitioned
 from triage.inference.pymc_models import plain_model
-from triage.inference.routes import Attempt, Effort, Routes
+from triage.inference.routes import Attempt, Routes
+from triage.inference.sampler import Effort
 from triage.inference.selection import select_terms
 from triage.inference.sums import all_rows, design_rows
 from triage.inference.weights import resample
@@ -27,7 +28,7 @@ from triage.model.spec import FitOptions
 
 type Progress = Callable[[float, str], None]
 
-EFFORTS = (Effort(1000, 200, 0.8), Effort(2000, 400, 0.9), Effort(4000, 800, 0.97))
+EFFORTS = (Effort(1000, 200, 0.8, 4), Effort(2000, 400, 0.9, 6), Effort(4000, 800, 0.97, 8))
 MOST_STAYS_FOR_EXACT_NUTS = 250_000
 
 
@@ -128,7 +129,9 @@ def _first_to_pass(
     for route, doing in plan:
         for effort in EFFORTS:
             text = f"{doing}, attempt {len(failed) + 1}" if failed else doing
-            attempt = route(effort, generator, _within_attempt(report, len(failed), text))
+            attempt = route(
+                effort, int(generator.integers(2**32)), _within_attempt(report, len(failed), text)
+            )
             diagnostics = attempt.diagnostics
             if not diagnostics.failures:
                 return replace(attempt, diagnostics=replace(diagnostics, earlier_attempts=tuple(failed)))

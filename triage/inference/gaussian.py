@@ -12,7 +12,7 @@ from scipy import linalg
 from scipy.special import logit
 
 from triage.inference.partitions import Partitions, partitioned
-from triage.inference.sums import Expansion, Rows, design_rows, expand, with_variance
+from triage.inference.sums import Rows, design_rows, expand, with_variance
 from triage.model.fitted import DRAWS, FittedModel
 from triage.model.layout import Layout, lay_out
 from triage.model.spec import ModelSpec
@@ -23,16 +23,15 @@ _LARGEST_STEP = 2.0
 
 @dataclass(frozen=True)
 class Approximation:
-    """Around `mean`, the log likelihood is about `gradient @ d - d @ curvature @ d / 2`."""
+    """`covariance` is the inverse of `curvature`, the log likelihood's, plus the prior precision at `scales`."""
 
     spec: ModelSpec
     layout: Layout
     mean: np.ndarray
     covariance: np.ndarray
     scales: np.ndarray
-    gradient: np.ndarray
     curvature: np.ndarray
-    mean_risk: np.ndarray  # of the stays that a coefficient's level holds; NaN if it is not a level's
+    mean_risk: np.ndarray  # among the stays at a coefficient's level
 
     def model(self, *, seed: int = 0, draws: int = DRAWS) -> FittedModel:
         """Draws come in mirrored pairs, so that their mean is exact and two refits differ by no noise."""
@@ -75,10 +74,8 @@ def approximate(
             rows = rows.map(with_variance, np.ascontiguousarray(basis @ (basis @ covariance).T, np.float32))
             refreshes += 1
         scales = _likeliest_scales(layout, mean, covariance.diagonal(), scales)
-    gradient -= curvature @ step
-    return Approximation(
-        spec, layout, mean, covariance, scales, gradient, curvature, _mean_risk(layout, expansion, curvature)
-    )
+    mean_risk = (abs(basis.T) @ expansion.weighted_risk) / np.maximum(abs(basis.T) @ expansion.weight, 1e-300)
+    return Approximation(spec, layout, mean, covariance, scales, curvature, mean_risk)
 
 
 def _starting_point(
@@ -119,12 +116,3 @@ def _likeliest_scales(
         determined = np.bincount(block, information / precision, len(scales))
         scales = np.sqrt((squares + scales**2) / (determined + (scales / layout.scale_prior) ** 2))
     return scales
-
-
-def _mean_risk(layout: Layout, expansion: Expansion, curvature: np.ndarray) -> np.ndarray:
-    weight = layout.basis.T @ expansion.weight
-    # Only where a coefficient's column is all ones and zeros does its sum equal its sum of squares.
-    is_level = (weight > 0) & np.isclose(weight, curvature.diagonal(), rtol=1e-3)
-    return np.divide(
-        layout.basis.T @ expansion.weighted_risk, weight, np.full(len(weight), np.nan), where=is_level
-    )

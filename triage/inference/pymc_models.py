@@ -1,84 +1,86 @@
-"""The model in PyMC. Its priors are written once; the exact and the fast model differ in their likelihood.
+"""The model in PyMC. The exact and the fast model share everything but their likelihood.
 
-Everything that depends on the stays is `pm.Data`, so each model is one small graph whatever is being fitted.
+Whatever depends on the stays is a data variable, so each is one small graph whatever is being fitted.
 """
 
 import numpy as np
 import pymc as pm
 import pytensor.sparse
 import pytensor.tensor as pt
-from pytensor.graph import Variable
 from pytensor.tensor import TensorVariable
 from scipy import sparse
 
 from triage.inference.centring import Centring
+from triage.inference.skyline import Pull
 from triage.inference.sums import Rows
-from triage.inference.surrogate import Surrogate
+from triage.inference.surrogate import Skews
 from triage.model.layout import Layout
 
 
 def plain_model(layout: Layout, rows: Rows) -> pm.Model:
     """The hierarchical logistic regression as one would write it down, for analysts to inspect and extend."""
     with pm.Model(coords={"coefficient_name": layout.names}) as model:
-        mean, sd = _prior(layout, _scale(layout))
-        _outcome(layout, rows, pm.Normal("coefficient", mean, sd, dims="coefficient_name"))
+        sd = _prior_sd(layout, pm.HalfNormal("scale", layout.scale_prior), np.arange(len(layout.names)))
+        coefficient = pm.Normal("coefficient", layout.prior_mean, sd, dims="coefficient_name")
+        _outcome(rows, _product("basis", layout.basis, coefficient))
     return model
 
 
 def exact_model(layout: Layout, centring: Centring, rows: Rows) -> pm.Model:
-    """The same posterior, in the variables of `Centring`."""
+    """The same posterior, in the coordinates of `Centring`."""
     with pm.Model() as model:
-        mean, sd = _prior(layout, _scale(layout, default_transform=_Signed()))
-        coordinates = _centred(centring.evidence, centring.information, sd)
-        coefficient = _product("mixing", centring.mixing, coordinates) + pm.Data("shift", centring.shift)
-        _outcome(layout, rows, _with_prior(coefficient, mean, sd))
+        coordinates, _ = _priors(layout, centring)
+        effects = _product("basis", layout.basis @ centring.rotation, coordinates)
+        _outcome(rows, effects + pm.Data("prior_effects", layout.basis @ layout.prior_mean))
     return model
 
 
-def fast_model(layout: Layout, centring: Centring, surrogate: Surrogate) -> pm.Model:
-    """The surrogate in place of the outcomes. Here `coefficient` is the pooled coordinates only."""
-    pooled = layout.pooled
+def fast_model(layout: Layout, centring: Centring, skews: Skews) -> pm.Model:
+    """In place of the outcomes, a likelihood whose cost does not depend on the number of stays.
+
+    It is step 1's Gaussian divided by step 1's prior, which leaves a quadratic, and the small groups' skews.
+    """
     with pm.Model() as model:
-        sd = _scale(layout, default_transform=_Signed())[pm.Data("block", layout.scale[pooled])]
-        coefficient = _with_prior(
-            _centred(centring.evidence[pooled], centring.information[pooled], sd), 0, sd
-        )
-        step = coefficient - pm.Data("centre", surrogate.centre)
-        slope = pm.Data("gradient", surrogate.gradient) - _product("triangle", surrogate.triangle, step)
-        log_odds = pm.Data("log_odds", surrogate.log_odds) + step[pm.Data("skewed", surrogate.skewed)]
-        binomials = pm.Data("trials", surrogate.trials) * pt.softplus(log_odds)
-        pm.Potential("surrogate", (slope * step).sum() - binomials.sum())
+        coordinates, pull = _priors(layout, centring)
+        step, precision = coordinates - model["centre"], model["precision"]
+        quadratic = (precision - model["information"]) * coordinates**2 - precision * (step + pull) ** 2
+        small = {name: pm.Data(f"skew_{name}", values) for name, values in vars(skews).items()}
+        own = step[small["coordinates"]] + small["leverage"] * pull[small["coordinates"]]
+        skew = own * (small["risk"] + small["weight"] * own / 2) - pt.softplus(small["log_odds"] + own)
+        pm.Potential("surrogate", (quadratic / 2).sum() + (small["trials"] * skew).sum())
     return model
 
 
-def _scale(layout: Layout, **transform: "_Signed") -> TensorVariable:
-    return pm.HalfNormal("scale", pm.Data("scale_prior", layout.scale_prior), **transform)
+def _priors(layout: Layout, centring: Centring) -> tuple[TensorVariable, TensorVariable]:
+    """The coordinates, and the pull on each, from variables whose posterior is nearly standard normal."""
+    # A half-normal is the size of a normal. Sampling the normal avoids a logarithm's long tail near zero.
+    sd = _prior_sd(
+        layout, pm.Normal("signed_scale", 0, pm.Data("scale_prior", layout.scale_prior)), centring.source
+    )
+    centre, precision = pm.Data("centre", centring.centre), pm.Data("precision", centring.precision)
+    narrowing = 1 / pt.sqrt(1 + pm.Data("information", centring.information) * sd**2)
+    gain = precision * sd * narrowing**2
+    unpulled = narrowing * pm.Flat("standardised", shape=centre.shape) + gain * centre
+    row_values = pytensor.shared(centring.row_values, "row_values")  # pm.Data would double its precision
+    pm.modelcontext(None).register_data_var(row_values)
+    pull = Pull()(row_values, pm.Data("row_starts", centring.row_starts), sd * unpulled - centre, sd * gain)
+    in_prior_sds = unpulled - gain * pull
+    pm.Potential("prior", (pm.logp(pm.Normal.dist(), in_prior_sds) + pt.log(narrowing)).sum())
+    return pm.Deterministic("coordinates", sd * in_prior_sds), pull
 
 
-def _prior(layout: Layout, scale: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
-    """Each coefficient's mean and SD: its block's scale if it is pooled, else a fixed one."""
+def _prior_sd(layout: Layout, scale: TensorVariable, order: np.ndarray) -> TensorVariable:
+    """Each coefficient's: its block's scale if it is pooled, else a fixed one."""
     fixed = ~layout.pooled
-    source = np.where(fixed, len(layout.scale_prior) + np.cumsum(fixed) - 1, layout.scale)
-    sds = pt.concatenate([scale, pm.Data("fixed_sd", layout.prior_sd[fixed])])
-    return pm.Data("prior_mean", layout.prior_mean), sds[pm.Data("block", source)]
+    block = np.where(fixed, len(layout.scale_prior) + np.cumsum(fixed) - 1, layout.scale)
+    return pt.concatenate([scale, pm.Data("fixed_sd", layout.prior_sd[fixed])])[
+        pm.Data("block", block[order])
+    ]
 
 
-def _outcome(layout: Layout, rows: Rows, coefficient: TensorVariable) -> None:
-    log_odds = _product("design", rows.design, _product("basis", layout.basis, coefficient))
+def _outcome(rows: Rows, effects: TensorVariable) -> None:
+    log_odds = _product("design", rows.design, effects)
     pm.Bernoulli("readmitted", logit_p=log_odds, observed=pm.Data("outcome", rows.readmitted))
-
-
-def _centred(evidence: np.ndarray, information: np.ndarray, prior_sd: TensorVariable) -> TensorVariable:
-    sd = prior_sd / pt.sqrt(1 + pm.Data("information", information) * prior_sd**2)
-    pm.Potential("jacobian", pt.log(sd).sum())
-    return (pm.Flat("standardised", shape=sd.shape) + pm.Data("evidence", evidence) * sd) * sd
-
-
-def _with_prior(
-    coefficient: TensorVariable, mean: TensorVariable | float, sd: TensorVariable
-) -> TensorVariable:
-    pm.Potential("prior", pm.logp(pm.Normal.dist(mean, sd), coefficient).sum())
-    return pm.Deterministic("coefficient", coefficient)
 
 
 def _product(name: str, matrix: sparse.csr_array, vector: TensorVariable) -> TensorVariable:
@@ -88,19 +90,3 @@ def _product(name: str, matrix: sparse.csr_array, vector: TensorVariable) -> Ten
         *(pm.Data(f"{name}_{part}", np.asarray(values, np.int32)) for part, values in indices.items()),
     )
     return pytensor.sparse.structured_dot(held, vector[:, None])[:, 0]
-
-
-class _Signed(pm.distributions.transforms.Transform):
-    """A scale is the size of a number of either sign, which spares the sampler a logarithm's long tail."""
-
-    name = "signed"
-    ndim_supp = 0
-
-    def forward(self, value: TensorVariable, *inputs: Variable) -> TensorVariable:
-        return value
-
-    def backward(self, value: TensorVariable, *inputs: Variable) -> TensorVariable:
-        return pt.abs(value)
-
-    def log_jac_det(self, value: TensorVariable, *inputs: Variable) -> TensorVariable:
-        return pt.zeros_like(value)

@@ -11,23 +11,14 @@ from triage.inference.convergence import largest_rhat, least_ess, slowest
 from triage.inference.gaussian import Approximation
 from triage.inference.partitions import Partitions
 from triage.inference.pymc_models import exact_model, fast_model
-from triage.inference.sampler import Chains, sample
+from triage.inference.sampler import Chains, Effort, sample
 from triage.inference.sums import Rows, all_rows
-from triage.inference.surrogate import surrogate
+from triage.inference.surrogate import skews
 from triage.inference.weights import importance_weights
 from triage.model.diagnostics import Diagnostics
 
 # Successive draws are alike, so weighing each one would cost twice as much and add little.
 WEIGH_EVERY = 2
-
-
-@dataclass(frozen=True)
-class Effort:
-    """For each chain."""
-
-    draws: int
-    tune: int
-    target_accept: float
 
 
 @dataclass(frozen=True)
@@ -49,44 +40,26 @@ class Routes:
     approximation: Approximation
     centring: Centring
 
-    def fast(
-        self, effort: Effort, generator: np.random.Generator, progress: Callable[[float], None]
-    ) -> Attempt:
-        layout, centring = self.approximation.layout, self.centring
-        model = fast_model(layout, centring, surrogate(self.approximation, centring))
-        seed = int(generator.integers(2**32))
-        chains = sample(
-            model,
-            self.approximation.scales,
-            int(layout.pooled.sum()),
-            **vars(effort),
-            seed=seed,
-            progress=progress,
-        )
-        # The fixed effects were integrated out. Given the rest, their coordinates are standard normal.
-        fixed = generator.standard_normal((*chains.potential.shape, np.count_nonzero(~layout.pooled)))
-        flat = centring.mixing[:, layout.pooled] @ chains.coefficients.reshape(chains.potential.size, -1).T
-        flat += centring.mixing[:, ~layout.pooled] @ fixed.reshape(chains.potential.size, -1).T
-        coefficients = (flat.T + centring.shift).reshape(*chains.potential.shape, -1)
-        log_surrogate = chains.potential - 0.5 * (fixed**2).sum(axis=-1)
-        weights, weighed = np.zeros(chains.potential.shape), np.s_[:, ::WEIGH_EVERY]
+    def fast(self, effort: Effort, seed: int, progress: Callable[[float], None]) -> Attempt:
+        layout = self.approximation.layout
+        model = fast_model(layout, self.centring, skews(self.approximation, self.centring))
+        chains = sample(model, self.approximation.scales, effort, seed, progress)
+        coefficients = self._coefficients(chains)
+        weights, weighed = np.zeros(chains.surrogate.shape), np.s_[:, ::WEIGH_EVERY]
         weights[weighed], pareto_k = importance_weights(
-            self.rows, layout, coefficients[weighed], log_surrogate[weighed]
+            self.rows, layout, coefficients[weighed], chains.surrogate[weighed]
         )
         return _checked(chains, coefficients, weights, pareto_k)
 
-    def exact(
-        self, effort: Effort, generator: np.random.Generator, progress: Callable[[float], None]
-    ) -> Attempt:
-        layout = self.approximation.layout
-        model = exact_model(layout, self.centring, all_rows(self.rows))
-        seed = int(generator.integers(2**32))
-        chains = sample(
-            model, self.approximation.scales, len(layout.names), **vars(effort), seed=seed, progress=progress
-        )
-        return _checked(
-            chains, chains.coefficients, np.full(chains.potential.shape, 1 / chains.potential.size), None
-        )
+    def exact(self, effort: Effort, seed: int, progress: Callable[[float], None]) -> Attempt:
+        model = exact_model(self.approximation.layout, self.centring, all_rows(self.rows))
+        chains = sample(model, self.approximation.scales, effort, seed, progress)
+        weights = np.full(chains.surrogate.shape, 1 / chains.surrogate.size)
+        return _checked(chains, self._coefficients(chains), weights, None)
+
+    def _coefficients(self, chains: Chains) -> np.ndarray:
+        flat = chains.coordinates.reshape(chains.surrogate.size, -1) @ self.centring.rotation.T
+        return (flat + self.approximation.layout.prior_mean).reshape(chains.coordinates.shape)
 
 
 def _checked(

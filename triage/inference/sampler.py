@@ -5,6 +5,7 @@ arguments of its log density, which is compiled once a process and read from PyT
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,123 +14,122 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import xarray as xr
-from nutpie.compiled_pyfunc import from_pyfunc
+from nutpie.compiled_pyfunc import PyFuncModel, from_pyfunc
 from pytensor.compile.mode import Mode, get_mode
 from pytensor.graph import graph_replace
 from pytensor.link.numba.linker import NumbaLinker
 
 CHAINS = 4
 _PROGRESS_SECONDS = 0.25
+_STATISTICS = ["diverging", "energy", "n_steps", "step_size", "logp"]
 
 _compiled: dict[tuple[str, ...], Callable] = {}
 
 
 @dataclass(frozen=True)
+class Effort:
+    """For each chain. A trajectory has at most 2 ** maxdepth - 1 steps."""
+
+    draws: int
+    tune: int
+    target_accept: float
+    maxdepth: int
+
+
+@dataclass(frozen=True)
 class Chains:
-    """Arrays are (chains, draws, ...). `potential` is the surrogate log likelihood, if there is one."""
+    """Arrays are (chains, draws, ...). `surrogate` is the fast model's log likelihood, and 0 in the exact one."""
 
     scales: np.ndarray
-    coefficients: np.ndarray
-    potential: np.ndarray
+    coordinates: np.ndarray
+    surrogate: np.ndarray
     statistics: xr.Dataset
 
 
 def sample(
-    model: pm.Model,
-    scales: np.ndarray,
-    size: int,
-    *,
-    draws: int,
-    tune: int,
-    target_accept: float,
-    seed: int,
-    progress: Callable[[float], None],
+    model: pm.Model, scales: np.ndarray, effort: Effort, seed: int, progress: Callable[[float], None]
 ) -> Chains:
-    """Chains start scattered around `scales`, with `size` coefficients. An interruption raises."""
-    density = compiled_density(model)
+    """Chains start scattered around `scales`. `progress` gets the share done, and may raise to stop them."""
+    density = _density(model)
     data = [np.ascontiguousarray(variable.get_value(borrow=True)) for variable in model.data_vars]
+    size = len(model["centre"].get_value(borrow=True))
 
     def value_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient, *_ = density(point, *data)
-        return value.item(), gradient
+        value, by_scale, by_standardised, *_ = density(point[: len(scales)], point[len(scales) :], *data)
+        return value.item(), np.concatenate((by_scale, by_standardised))
 
     def expand(point: np.ndarray) -> dict[str, np.ndarray]:
-        return dict(zip(("scale", "coefficient", "potential"), density(point, *data)[2:], strict=True))
+        *_, coordinates, surrogate = density(point[: len(scales)], point[len(scales) :], *data)
+        return {
+            "scale": np.abs(point[: len(scales)]),
+            "coordinates": coordinates,
+            "surrogate": surrogate.ravel(),
+        }
 
     def initial_point(seed: int) -> np.ndarray:
         generator = np.random.default_rng(seed)
         return np.append(scales * generator.uniform(0.5, 1.5, len(scales)), generator.standard_normal(size))
 
+    first = expand(initial_point(0))  # so that it compiles here, not in every chain's thread
     compiled = from_pyfunc(
         len(scales) + size,
         lambda: value_and_gradient,
         lambda *seeds: expand,
-        [np.dtype(float)] * 3,
-        [(len(scales),), (size,), (1,)],
-        ["scale", "coefficient", "potential"],
+        [values.dtype for values in first.values()],
+        [values.shape for values in first.values()],
+        list(first),
         make_initial_point_fn=initial_point,
     )
-    expand(initial_point(0))  # compiles here, not in each chain's thread
-    done = [0.0]
+    trace = _run(compiled, effort, seed, progress)
+    scale, coordinates, surrogate = (trace["posterior"][name].to_numpy() for name in first)
+    return Chains(scale, coordinates, surrogate[..., 0], trace["sample_stats"].to_dataset()[_STATISTICS])
+
+
+def _run(compiled: PyFuncModel, effort: Effort, seed: int, progress: Callable[[float], None]) -> xr.DataTree:
+    done = 0.0
 
     def note(chains: list[nutpie.ChainProgress]) -> None:
-        done[0] = sum(chain.finished_draws for chain in chains) / (CHAINS * (draws + tune))
+        nonlocal done
+        done = sum(chain.finished_draws for chain in chains) / (CHAINS * (effort.draws + effort.tune))
 
     # Not nutpie's blocking call, which answers an interruption by returning the draws made so far.
     running = nutpie.sample(
         compiled,
-        draws=draws,
-        tune=tune,
         chains=CHAINS,
         seed=seed,
-        target_accept=target_accept,
         save_warmup=False,
         progress_bar=False,
         progress_callback=note,
         blocking=False,
+        **vars(effort),
     )
     try:
         while True:
-            try:
-                trace = running.wait(timeout=_PROGRESS_SECONDS)
-                break
-            except TimeoutError:
-                progress(done[0])
+            progress(done)
+            with suppress(TimeoutError):
+                return running.wait(timeout=_PROGRESS_SECONDS)
     except BaseException:
         running.cancel()
         raise
-    posterior = trace["posterior"]
-    return Chains(
-        scales=posterior["scale"].to_numpy(),
-        coefficients=posterior["coefficient"].to_numpy(),
-        potential=posterior["potential"].to_numpy()[..., 0],
-        statistics=trace["sample_stats"].to_dataset()[
-            ["diverging", "energy", "n_steps", "step_size", "logp"]
-        ],
-    )
 
 
-def compiled_density(model: pm.Model) -> Callable:
-    """(point, *data) to the log density, its gradient, the scales, the coefficients and the potential."""
+def _density(model: pm.Model) -> Callable:
+    """From (free variables, data) to the log density, its gradients, the coordinates and the surrogate."""
     key = tuple(variable.name for variable in model.data_vars)
     if key not in _compiled:
-        _compiled[key] = _compile(model)
+        surrogate = model.named_vars.get("surrogate", pt.zeros(()))
+        density, *kept = model.logp(), *model.replace_rvs_by_values([model["coordinates"], surrogate])
+        density = pm.pytensorf.rewrite_pregrad(density)
+        outputs = [density, *pytensor.grad(density, model.value_vars), *kept]
+        data = {variable: variable.type(variable.name) for variable in model.data_vars}
+        function = pm.compile(
+            [*model.value_vars, *data.values()],
+            graph_replace(outputs, data, strict=False),
+            mode=Mode(_ReleasingTheGil(), get_mode("NUMBA").provided_optimizer),
+            on_unused_input="ignore",
+        )
+        _compiled[key] = function.vm.jit_fn
     return _compiled[key]
-
-
-def _compile(model: pm.Model) -> Callable:
-    point = pt.dvector("point")
-    count = model["scale_prior"].shape[0]
-    values = dict(zip(model.value_vars, (point[:count], point[count:]), strict=True))
-    potential = pt.atleast_1d(model.named_vars.get("surrogate", pt.zeros(1)))
-    kept = model.replace_rvs_by_values([model["scale"], model["coefficient"], potential])
-    density = pm.pytensorf.rewrite_pregrad(model.logp())
-    gradient = pt.concatenate(pytensor.grad(density, model.value_vars))
-    data = {variable: variable.type(variable.name) for variable in model.data_vars}
-    outputs = graph_replace(graph_replace([density, gradient, *kept], values), data, strict=False)
-    mode = Mode(_ReleasingTheGil(), get_mode("NUMBA").provided_optimizer)
-    function = pm.compile([point, *data.values()], outputs, mode=mode, on_unused_input="ignore")
-    return function.vm.jit_fn
 
 
 class _ReleasingTheGil(NumbaLinker):

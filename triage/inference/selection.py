@@ -15,7 +15,7 @@ from triage.inference.partitions import Partitions
 from triage.inference.sums import design_rows, expected_risk_and_weight
 from triage.model.design import encode, encoded_design, entries, width
 from triage.model.fitted import FittedModel
-from triage.model.priors import term_prior
+from triage.model.priors import INTERACTIONS, priors_for
 from triage.model.spec import Category, FitOptions, ModelSpec, Number, Term
 from triage.model.tally import tally
 from triage.model.terms import choose_inputs, main_spec
@@ -55,7 +55,7 @@ def select_terms(
     sums = stays.total(_residual_sums, spec, main.layout.basis @ main.mean, candidates)
     edges = np.cumsum([width(spec, term) for term in candidates])[:-1]
     chosen = _chosen(candidates, np.split(sums, edges, axis=1), spec.stays)
-    priors = tuple(term_prior(term, spec.variables, options) for term in chosen)
+    priors = priors_for(spec.terms + chosen, spec.categories, options)
     return Selection(spec.with_terms(spec.terms + chosen, priors), main.model(draws=2))
 
 
@@ -91,10 +91,17 @@ def _crossed(first: Number | Category, second: Number | Category) -> Term:
     """Numbers come before categories."""
     names = (first.name, second.name)
     if isinstance(second, Number):
-        return Term(kind="surface", variables=names)
+        return Term(kind="surface", prior=INTERACTIONS["surface"], variables=names)
     if isinstance(first, Number):
-        return Term(kind="slopes", variables=names, cells=tuple(range(second.width)))
-    return Term(kind="cells", variables=names, cells=tuple(range(first.width * second.width)))
+        return Term(
+            kind="slopes", prior=INTERACTIONS["slopes"], variables=names, cells=tuple(range(second.width))
+        )
+    return Term(
+        kind="cells",
+        prior=INTERACTIONS["cells"],
+        variables=names,
+        cells=tuple(range(first.width * second.width)),
+    )
 
 
 def _residual_sums(
@@ -144,4 +151,6 @@ def _judged(term: Term, gradient: np.ndarray, information: np.ndarray) -> tuple[
     fullest = np.argsort(-information, kind="stable")[:MOST_CELLS]
     kept = np.sort(fullest[against_prior[best, fullest] >= LEAST_INFORMATION_A_CELL])
     evidence = by_column[best, kept].sum() - EVIDENCE_A_CELL * len(kept)
-    return float(evidence), Term(kind=term.kind, variables=term.variables, cells=tuple(kept.tolist()))
+    return float(evidence), Term(
+        kind=term.kind, prior=term.prior, variables=term.variables, cells=tuple(kept.tolist())
+    )

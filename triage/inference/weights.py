@@ -14,15 +14,9 @@ from triage.model.layout import Layout
 def importance_weights(
     rows: Partitions[Rows], layout: Layout, coefficients: np.ndarray, log_surrogate: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Weights (chains, draws) that add to 1, and Pareto k.
-
-    `log_surrogate` is the log density from which the draws came, less the pooled priors, which cancel.
-    """
-    flat, fixed = coefficients.reshape(log_surrogate.size, -1), ~layout.pooled
-    log_prior = -0.5 * (((flat[:, fixed] - layout.prior_mean[fixed]) / layout.prior_sd[fixed]) ** 2).sum(
-        axis=1
-    )
-    exact = rows.total(log_likelihood, (layout.basis @ flat.T).astype(np.float32)) + log_prior
+    """Weights (chains, draws) that add to 1, and Pareto k. The priors are the same in both, and cancel."""
+    effects = layout.basis @ coefficients.reshape(log_surrogate.size, -1).T
+    exact = rows.total(log_likelihood, effects.astype(np.float32))
     # ArviZ expects the ratio the other way up.
     log_weights, pareto_k = array_stats.psislw(log_surrogate.ravel() - exact)
     weights = np.exp(log_weights - log_weights.max())

@@ -78,33 +78,35 @@ def _block(spec: ModelSpec, term: Term) -> _Block:
     size = width(spec, term)
     match term.kind:
         case "intercept" | "support" | "surface":
-            return _Block(np.eye(size), [term.name] * size, [str(index + 1) for index in range(size)])
+            return _Block(np.eye(size), [term.prior] * size, [str(index + 1) for index in range(size)])
         case "cells" | "slopes":
             names = [", ".join(levels) for levels in cell_levels(spec, term)]
-            return _Block(sparse.eye_array(size, size - 1), [term.name] * len(names), names)
+            return _Block(sparse.eye_array(size, size - 1), [term.prior] * len(names), names)
         case "curve":
-            return _with_missing(spec, spec.number(term.name), _curve(spec.number(term.name)))
+            return _with_missing(spec, spec.number(term.name), _curve(spec.number(term.name), term.prior))
         case "levels":
-            return _with_missing(spec, spec.category(term.name), _levels(spec.category(term.name)))
+            return _with_missing(
+                spec, spec.category(term.name), _levels(spec.category(term.name), term.prior)
+            )
 
 
-def _curve(number: Number) -> _Block:
+def _curve(number: Number, prior: str) -> _Block:
     """The last row, for a missing value, is the average over the fitted stays: zero."""
     bends = len(number.shapes) - 1
     return _Block(
         np.vstack([np.transpose(number.shapes), np.zeros(bends + 1)]),
-        [SLOPE, *[number.name] * bends],
+        [SLOPE, *[prior] * bends],
         ["trend", *(f"bend {index + 1}" for index in range(bends))],
     )
 
 
-def _levels(category: Category) -> _Block:
+def _levels(category: Category, prior: str) -> _Block:
     """The last two rows: other levels sit at the population's centre, a missing one at the stays' average."""
     first = int(category.has_reference)
     size = len(category.levels)
     average = np.array([category.counts]) / sum(category.counts)
     basis = sparse.vstack([sparse.eye_array(size + 1, size), sparse.coo_array(average)], format="csc")
-    return _Block(basis[:, first:], [category.name] * (size - first), list(category.levels[first:]))
+    return _Block(basis[:, first:], [prior] * (size - first), list(category.levels[first:]))
 
 
 def _with_missing(spec: ModelSpec, variable: Number | Category, block: _Block) -> _Block:

@@ -1,22 +1,85 @@
-"""Every prior, with its reason."""
+"""Every prior, with its reason.
 
-from triage.model.spec import Category, FitOptions, Number, Prior, Term
+A category with many levels has a scale of its own. Small terms of one kind share theirs: alone, each says too
+little about it, which predicts no better and samples far worse.
+"""
 
-SLOPE = "trend of a number"
-MISSING = "not recorded"
+from triage.model.spec import Category, FitOptions, Prior, Term
 
-_REASONS = {
-    "curve": "Risk may bend away from a straight line, but neighbouring values have similar effects.",
-    "levels": "The data decide how much the levels differ. One with few stays is pulled toward the rest.",
-    "cells": "A combination acts as the sum of its parts unless the data show otherwise.",
-    "slopes": "The number acts alike in every group unless the data show otherwise.",
-    "surface": "The two numbers act separately unless the data show otherwise.",
+SLOPE = "number trends"
+MISSING = "values not recorded"
+BENDS = "number bends"
+SMALL_CATEGORIES = "small categories"
+DEPARTMENTS = "departments within hospitals"
+INTERACTIONS = {"cells": "category pairs", "slopes": "varying trends", "surface": "number pairs"}
+MOST_LEVELS_IN_A_SMALL_CATEGORY = 4
+
+_SHARED = {
+    MISSING: (
+        "A value not recorded",
+        "A gap in the record can say something, so it may differ from the average.",
+    ),
+    BENDS: (
+        "Bends in each number's curve",
+        "Risk may leave a straight line, but near values have near effects.",
+    ),
+    SMALL_CATEGORIES: (
+        "Categories of a few levels",
+        "Most such inputs matter little. The data decide how little.",
+    ),
+    DEPARTMENTS: (
+        "Departments within hospitals",
+        "A department is like its hospital and its kind until shown not to be.",
+    ),
+    INTERACTIONS["cells"]: (
+        "Pairs of categories",
+        "A combination is the sum of its parts until shown not to be.",
+    ),
+    INTERACTIONS["slopes"]: (
+        "Trends that vary by group",
+        "A number acts alike in every group until shown not to.",
+    ),
+    INTERACTIONS["surface"]: ("Pairs of numbers", "Two numbers act separately until shown not to."),
 }
 
 
-def shared_priors(options: FitOptions) -> tuple[Prior, Prior]:
-    """The priors that serve many terms: on numbers' trends, and on values not recorded."""
+def category_prior(category: Category) -> str:
+    """The name of the prior on its levels."""
+    small = len(category.levels) <= MOST_LEVELS_IN_A_SMALL_CATEGORY and not category.is_grouping
+    return SMALL_CATEGORIES if small else category.name
+
+
+def priors_for(
+    terms: tuple[Term, ...], categories: tuple[Category, ...], options: FitOptions
+) -> tuple[Prior, ...]:
+    fixed = {prior.name: prior for prior in _fixed(options)}
+    reason = "The data decide how much the levels differ. One with few stays is pulled toward the rest."
+    pooled = {category.name: (category.label, reason) for category in categories} | _SHARED
+    names = [term.prior for term in terms] + [SLOPE] * any(term.kind == "curve" for term in terms) + [MISSING]
+    return tuple(
+        Prior(
+            name=name,
+            label=pooled[name][0],
+            family="pooled",
+            sd=options.pooling_prior,
+            reason=pooled[name][1],
+        )
+        if name in pooled
+        else fixed[name]
+        for name in dict.fromkeys(names)
+    )
+
+
+def _fixed(options: FitOptions) -> tuple[Prior, ...]:
     return (
+        Prior(
+            name="intercept",
+            label="Baseline risk",
+            family="normal",
+            mean=-2.0,
+            sd=1.0,
+            reason="Centred on 12 readmissions in 100, and allowing anything from about 2 to 50.",
+        ),
         Prior(
             name=SLOPE,
             label="Trend of each number",
@@ -25,39 +88,12 @@ def shared_priors(options: FitOptions) -> tuple[Prior, Prior]:
             reason="One standard deviation of a routine measurement seldom doubles the odds of readmission.",
         ),
         Prior(
-            name=MISSING,
-            label="A value not recorded",
-            family="pooled",
-            sd=options.pooling_prior,
-            reason="A gap in the record can say something, so its effect may differ from the average.",
-        ),
-    )
-
-
-def term_prior(term: Term, variables: dict[str, Number | Category], options: FitOptions) -> Prior:
-    if term.kind == "intercept":
-        return Prior(
-            name=term.name,
-            label="Baseline risk",
-            family="normal",
-            mean=-2.0,
-            sd=1.0,
-            reason="Centred on 12 readmissions in 100, and allowing anything from about 2 to 50.",
-        )
-    if term.kind == "support":
-        return Prior(
-            name=term.name,
+            name="support",
             label="Discharge support",
             family="normal",
             mean=-0.24,
             sd=0.07,
             reason="Trials give a relative risk of 0.82 (0.73 to 0.91; Leppin and others, 2014). "
-            "At a risk of one in five, that is an odds ratio of 0.79.",
-        )
-    return Prior(
-        name=term.name,
-        label=" by ".join(variables[name].label for name in term.variables),
-        family="pooled",
-        sd=options.pooling_prior,
-        reason=_REASONS[term.kind],
+            "At a risk of one in five, that is an odds ratio of about 0.79.",
+        ),
     )

@@ -114,12 +114,12 @@ class Term(_Record):
     """
 
     kind: Literal["intercept", "support", "curve", "levels", "cells", "slopes", "surface"]
+    prior: str = Field(description="The name of the prior on its coefficients.")
     variables: tuple[str, ...] = ()
     cells: tuple[int, ...] = Field((), description="Sorted codes of the cells or levels with a coefficient.")
 
     @property
     def name(self) -> str:
-        """Also the name of the prior on its coefficients."""
         return " × ".join(self.variables) or self.kind
 
 
@@ -162,18 +162,20 @@ class ModelSpec(_Record):
     def columns_of(self, term: Term) -> set[str]:
         return {column for name in term.variables for column in self.variables[name].columns}
 
-    def with_terms(self, terms: tuple[Term, ...], priors: tuple[Prior, ...] = ()) -> "ModelSpec":
-        """These terms in place of its own, with only the variables and priors that they need."""
+    def with_terms(self, terms: tuple[Term, ...], priors: tuple[Prior, ...]) -> "ModelSpec":
+        """These terms and priors in place of its own, less whatever only the old terms needed."""
         used = {name for term in terms for name in term.variables}
-        unused = {term.name for term in self.terms} - {term.name for term in terms}
+        unused = {term.prior for term in self.terms} - {term.prior for term in terms}
         changes = {
             "terms": terms,
             "numbers": tuple(number for number in self.numbers if number.name in used),
             "categories": tuple(category for category in self.categories if category.name in used),
-            "priors": tuple(prior for prior in (*self.priors, *priors) if prior.name not in unused),
+            "priors": tuple(prior for prior in priors if prior.name not in unused),
         }
         return ModelSpec(**{name: getattr(self, name) for name in ModelSpec.model_fields} | changes)
 
     def without(self, column: str) -> "ModelSpec":
         """The same model without any term that reads this column."""
-        return self.with_terms(tuple(term for term in self.terms if column not in self.columns_of(term)))
+        return self.with_terms(
+            tuple(term for term in self.terms if column not in self.columns_of(term)), self.priors
+        )

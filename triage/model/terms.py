@@ -9,8 +9,8 @@ from triage.cohort.inputs import Inputs
 from triage.errors import TriageError
 from triage.extract.columns import label
 from triage.extract.mapping import Mapping
-from triage.model.priors import shared_priors, term_prior
-from triage.model.spec import Category, FitOptions, ModelSpec, Number, Term, View
+from triage.model.priors import BENDS, DEPARTMENTS, category_prior, priors_for
+from triage.model.spec import Category, FitOptions, ModelSpec, Term, View
 from triage.model.tally import HOSPITAL_DEPARTMENT, Tally
 from triage.model.variables import describe_category, describe_number
 
@@ -72,12 +72,14 @@ def main_spec(tally: Tally, inputs: Inputs, options: FitOptions, mapping: Mappin
         if c in varying
     ]
     categories += [c for c in _diagnoses(inputs.diagnoses, varying, tally.stays) if c.levels]
-    variables: dict[str, Number | Category] = {v.name: v for v in (*numbers, *categories)}
     terms = (
-        Term(kind="intercept"),
-        *([Term(kind="support")] if tally.supported else []),
-        *(Term(kind="curve", variables=(number.name,)) for number in numbers),
-        *(Term(kind="levels", variables=(category.name,)) for category in categories),
+        Term(kind="intercept", prior="intercept"),
+        *([Term(kind="support", prior="support")] if tally.supported else []),
+        *(
+            Term(kind="levels", prior=category_prior(category), variables=(category.name,))
+            for category in categories
+        ),
+        *(Term(kind="curve", prior=BENDS, variables=(number.name,)) for number in numbers),
         *_departments(tally, {category.name: category for category in categories}),
     )
     return ModelSpec(
@@ -87,7 +89,7 @@ def main_spec(tally: Tally, inputs: Inputs, options: FitOptions, mapping: Mappin
         numbers=tuple(numbers),
         categories=tuple(categories),
         terms=terms,
-        priors=(*shared_priors(options), *(term_prior(term, variables, options) for term in terms)),
+        priors=priors_for(terms, tuple(categories), options),
         notes=tuple(notes),
     )
 
@@ -143,7 +145,7 @@ def _departments(tally: Tally, categories: dict[str, Category]) -> Iterator[Term
         if where in hospital.codes and which in department.codes
     ]
     if cells:
-        yield Term(kind="cells", variables=HOSPITAL_DEPARTMENT, cells=tuple(sorted(cells)))
+        yield Term(kind="cells", prior=DEPARTMENTS, variables=HOSPITAL_DEPARTMENT, cells=tuple(sorted(cells)))
 
 
 def _refuse_giveaway(column: str, counts: pd.DataFrame, tally: Tally, *, is_number: bool) -> None:

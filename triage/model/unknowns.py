@@ -29,7 +29,7 @@ def add_unknowns(effects: np.ndarray, spec: ModelSpec, layout: Layout, scales: n
         rows = effects[layout.columns[term.name]]
         if term.kind in ("levels", "cells", "slopes"):
             other = -2 if term.kind == "levels" else -1
-            rows[other] += scale_of[term.name] * ndtri(_evenly_spread(f"other {term.name}", draws))
+            rows[other] += scale_of[term.prior] * ndtri(_evenly_spread(f"other {term.name}", draws))
         if term.kind in ("levels", "curve") and term.name not in EMPTY_MEANS_NONE:
             rows[-1] += _what_it_might_have_been(spec, spec.variables[term.name], rows)
 
