@@ -23,18 +23,6 @@ if overview is None:
 audit, model_id, headings = overview.audit, overview.version.id, overview.audit.headings
 
 show_findings(audit.findings, grave=bool(audit.flagged))
-basis = [
-    f"Judged on {audit.overall.counts.stays:,} held-out stays, at the live policy’s threshold of "
-    f"{overview.policy.policy.threshold:.1%}. Ranges are 95% intervals.",
-    *(
-        [f"Outcomes are adjusted for the {audit.supported:,} stays that had support."]
-        if audit.supported
-        else []
-    ),
-    *audit.limits,
-]
-st.caption(plain(" ".join(basis)))
-
 with st.container(horizontal=True, vertical_alignment="bottom"):
     states = {version.id: f"Model {version.id} ({version.state})" for version in overview.versions}
     st.selectbox(
@@ -43,15 +31,25 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         list(states).index(model_id),
         states.__getitem__,
         key="audited model",
-        width=220,
+        width=200,
     )
     first = list(headings).index(audit.gravest_attribute) if headings else None
-    attribute = st.selectbox("Attribute", list(headings), first, headings.__getitem__, width=240)
+    attribute = st.selectbox("Attribute", list(headings), first, headings.__getitem__, width=210)
     others = [name for name in headings if name != attribute]
     second = st.selectbox(
-        "Crossed with", others, None, headings.__getitem__, placeholder="Nothing", width=240
+        "Crossed with", others, None, headings.__getitem__, placeholder="Nothing", width=210
     )
     review_pack_button(model_id)
+    st.caption(
+        f"{audit.overall.counts.stays:,} held-out stays, at the live threshold of "
+        f"{overview.policy.policy.threshold:.1%}. Ranges are 95% intervals.",
+        width="stretch",
+    )
+adjusted = (
+    [f"Outcomes are adjusted for the {audit.supported:,} stays that had support."] if audit.supported else []
+)
+if cautions := adjusted + audit.limits:
+    st.caption(plain(" ".join(cautions)))
 if attribute is None:
     show_unlisted(model_id)
     st.stop()

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.driving import enter_demo, settle
@@ -24,14 +26,15 @@ def test_an_auditor_reads_every_view_and_takes_the_review_pack(page, server, sho
     for tab, said in {
         "Every subgroup": "subgroups flagged",
         "Offers": "Offer rate: from",
-        "Clinicians’ decisions": "No decisions to audit yet",
+        "Clinicians’ decisions": re.compile("No decisions to audit yet|Offers, overrides and appeals"),
         "Trade-offs": "Equal sensitivity would move",
         "Unlisted groups": "Mixture models find kinds of stay",
         "Other scores": "Findings for LACE",
     }.items():
         expect(open_tab(page, tab)).to_contain_text(said)
 
-    open_tab(page, "Every subgroup")
+    open_tab(page, "Every subgroup").evaluate("panel => panel.scrollIntoView()")
+    shot(page, "fairness-subgroups")
     choose(page, "Attribute", "Age")
     choose(page, "Crossed with", "Sex")
     expect(page.get_by_text("80 and over × Female")).to_be_attached()
@@ -39,7 +42,9 @@ def test_an_auditor_reads_every_view_and_takes_the_review_pack(page, server, sho
     with page.expect_download() as started:
         page.get_by_role("link", name="Review pack").click()
     started.value.save_as(tmp_path / "pack.html")
+    page.goto("about:blank")
     page.set_content((tmp_path / "pack.html").read_text())
+    shot(page, "review-pack", app=False)
     expect(page.get_by_role("img", name="Calibration curve: Everyone")).to_be_visible()
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 673, "height": 900})  # A4 less its margins

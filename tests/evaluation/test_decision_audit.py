@@ -28,6 +28,7 @@ def test_overrides_that_fall_on_one_subgroup_show_as_a_gap(found):
     assert spanish.figures["withheld"].value == pytest.approx(0.3)
     assert spanish.gaps["withheld"].value == pytest.approx(0.25)
     assert spanish.gaps["withheld"].low > 0.1
+    assert (found["Spanish"].offered, found["Spanish"].overridden, found["Spanish"].appealed) == (70, 30, 5)
     assert "added" not in spanish.figures
 
 

@@ -88,6 +88,12 @@ def test_crossing_finds_what_neither_attribute_shows():
     assert (group.title, group.verdict) == ("Sex × Hospital: Level 1 × Level 3", "underestimated")
 
 
+def test_a_finding_says_when_it_repeats_another(stays):
+    findings = audit(stays.assign(ethnicity=(stays.index < 800).astype(str))).findings
+    assert "also in" not in findings[0]
+    assert findings[1].endswith("Most of these stays are also in “Language: Yes”.")
+
+
 def test_an_error_shared_by_everyone_is_one_finding():
     stays = scored()
     found = audit(stays.assign(risk=(1.6 * stays["risk"]).clip(upper=0.99)))

@@ -37,7 +37,7 @@ def calibration_panels(
     across = len(curves) if len(curves) <= ACROSS + 1 else 3 if len(curves) in (6, 9) else ACROSS
     down = -(-len(curves) // across)
     top = axis_top(list(curves.values()))
-    chart = figure(title, height=PANEL_HEIGHT * down + 110, wrap=110)
+    chart = figure(title, height=PANEL_HEIGHT * down + 90, wrap=110)
     scale = {"range": [0, top], "tickformat": ".0%", "nticks": 5, "zeroline": False, "automargin": True}
     layout: dict[str, Any] = {"annotations": []}
     traces = []
@@ -50,9 +50,9 @@ def calibration_panels(
             trace | {"xaxis": x, "yaxis": y} for trace in _traces(curve, colour, top, legend=not index)
         ]
         width = 1 / max(across, 2)
-        roof = 1 - (row + 0.2) / down
+        roof = 1 - (row + (0.2 if row else 0.12)) / down
         layout[f"xaxis{number}"] = scale | {
-            "domain": [column * width, (column + 0.84) * width],
+            "domain": [column * width, (column + 0.86) * width],
             "anchor": y,
             "title": {"text": PREDICTED if index + across >= len(curves) else "", "standoff": 6},
         }
@@ -60,10 +60,17 @@ def calibration_panels(
             "domain": [max(1 - (row + 0.93) / down, 0), roof],
             "anchor": x,
             "title": {"text": "" if column else OBSERVED},
+            "showticklabels": not column,
         }
         text = f"<b>{shortened(name, 140 // across)}</b><br>{shortened((notes or {}).get(name, ''), 60)}"
         place = {"xref": "paper", "yref": "paper", "x": column * width, "y": roof}
-        anchors = {"xanchor": "left", "yanchor": "bottom", "align": "left", "showarrow": False}
+        anchors = {
+            "xanchor": "left",
+            "yanchor": "bottom",
+            "align": "left",
+            "showarrow": False,
+            "font_size": 13,
+        }
         layout["annotations"].append({"text": text, **place, **anchors})
     return chart.add_traces(traces).update_layout(layout)
 

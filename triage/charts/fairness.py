@@ -88,7 +88,7 @@ def rules_forest(rules: list[Rule], name: str, words: str, span: str) -> go.Figu
         if name in found.figures
     ]
     marks = {rule.name: Mark(colour) for rule, colour in zip(rules, (PRIMARY, GOOD, ACCENT), strict=True)}
-    chart = forest(pd.DataFrame(rows), title=f"{words}: {span}", x=words, style=".0%", marks=marks)
+    chart = forest(pd.DataFrame(rows), title=f"{words}: {span}", wrap=36, x=words, style=".0%", marks=marks)
     return chart.update_layout(showlegend=False)
 
 

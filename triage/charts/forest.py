@@ -9,6 +9,7 @@ from triage.charts.theme import MUTED, PRIMARY, faint, figure, safe
 
 ROW_HEIGHT = 22
 LONGEST_LABEL = 44
+TALL = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ def forest(
     log: bool = False,
     style: str = ".2f",
     marks: dict[str, Mark] | None = None,
+    wrap: int = 80,
 ) -> go.Figure:
     """`rows` has `label`, `value`, `low` and `high`, and is drawn from the top down.
 
@@ -35,7 +37,7 @@ def forest(
     """
     rows = rows.reset_index(drop=True)
     labels, places = _layout(rows)
-    chart = figure(title, x, height=ROW_HEIGHT * len(labels) + (160 if marks else 130), wrap=80)
+    chart = figure(title, x, height=ROW_HEIGHT * len(labels) + (160 if marks else 130), wrap=wrap)
     for kind, mark in (marks or {"": Mark()}).items():
         part = rows[rows["kind"] == kind] if marks else rows
         if part.empty:
@@ -46,7 +48,11 @@ def forest(
             name=safe(kind),
             showlegend=bool(marks),
             mode="markers",
-            marker={"color": mark.colour, "symbol": mark.symbol, "size": 9},
+            marker={
+                "color": mark.colour,
+                "symbol": mark.symbol,
+                "size": 13 if "triangle" in mark.symbol else 9,
+            },
             error_x={
                 "array": (part["high"] - part["value"]).tolist(),
                 "arrayminus": (part["value"] - part["low"]).tolist(),
@@ -68,6 +74,9 @@ def forest(
     if reference is not None:
         line = {"color": MUTED, "dash": "dot", "width": 1.5}
         shapes.append({"type": "line", "x0": reference, "x1": reference, "line": line, **down})
+    if len(labels) > TALL:
+        # The foot of a tall chart is off the screen when reading begins.
+        chart.update_layout(xaxis_side="top", margin_t=chart.layout.margin.t + 50, margin_b=40)
     return chart.update_layout(
         shapes=shapes,
         xaxis={"type": "log" if log else "linear", "tickformat": ".0%" if "%" in style else "~g"},

@@ -32,7 +32,7 @@ def calibration_curve(
 
 
 def curve_of(sample: Sample) -> CalibrationCurve | None:
-    """Regress the outcome on a natural cubic spline of the log odds, over the central 98% of risks."""
+    """Regress the outcome on a natural cubic spline of the log odds, over the central 96% of risks."""
     readmitted = int(sample.readmitted.sum())
     events = min(readmitted, len(sample) - readmitted)
     if events < LEAST_EVENTS:
@@ -43,7 +43,7 @@ def curve_of(sample: Sample) -> CalibrationCurve | None:
     coefficients = coefficient_draws(sample, _spline(log_odds, knots), offset=log_odds, precision=0.01)
     if coefficients is None:
         return None
-    least, greatest = np.quantile(sample.risk, [0.01, 0.99])
+    least, greatest = np.quantile(sample.risk, [0.02, 0.98])
     grid = np.unique(np.linspace(least, greatest, POINTS))
     curves = logit(grid)[:, None] + _spline(logit(grid), knots).T @ coefficients
     low, high = expit(np.quantile(curves[:, 1:], INTERVAL, axis=1))

@@ -114,11 +114,10 @@ def conflict_sentences(rules: list[Rule]) -> list[str]:
             else ("sensitivity", "Sensitivity")
         )
         sentences.append(
-            f"{rule.name} would move {rule.moved:,} offers and prevent {cost} readmissions than the "
-            f"{baseline.prevented.value:,.0f} under one threshold (likely {change.low:+.1f} to "
-            f"{change.high:+.1f}). {words} would run from {span_text(rule, other)} (now "
-            f"{span_text(baseline, other)}), and predictive value from {span_text(rule, 'ppv')} (now "
-            f"{span_text(baseline, 'ppv')})."
+            f"{rule.name} would move {rule.moved:,} offers and prevent {cost} readmissions (likely "
+            f"{change.low:+z.1f} to {change.high:+z.1f}) than one threshold’s {baseline.prevented.value:,.0f}. "
+            f"{words} would span {span_text(rule, other)} instead of {span_text(baseline, other)}, and "
+            f"predictive value {span_text(rule, 'ppv')} instead of {span_text(baseline, 'ppv')}."
         )
     return sentences
 

@@ -11,8 +11,8 @@ from triage.decision.policy import Policy
 from triage.evaluation.attributes import members, subgroup_name
 from triage.evaluation.bootstrap import DRAWS, Sample, resample
 from triage.evaluation.offer_figures import OfferDraws, OfferFigures, offer_draws, offer_figures
-from triage.evaluation.verdicts import LEAST_STAYS
 
+LEAST_DECIDED = 10
 DECISION_FIGURES = {
     "recommended": ("Recommended for an offer", ".1%"),
     "offered": ("Offered", ".1%"),
@@ -29,6 +29,9 @@ class Decided:
 
     name: str
     stays: int
+    offered: int
+    overridden: int
+    appealed: int
     known: int  # decided stays whose outcome is known
     actions: OfferFigures | None  # DECISION_FIGURES; None where there are too few stays
     reach: OfferFigures | None  # of the real offers, among stays whose outcome is known
@@ -75,9 +78,9 @@ def audit_decisions(acted: pd.DataFrame, attribute: pd.Series, policy: Policy) -
     def draws(rows: np.ndarray) -> tuple[OfferDraws, OfferDraws]:
         mature = rows[known[rows]]
         return (
-            _share_draws(sample.subset(rows), shares, rows) if len(rows) >= LEAST_STAYS else {},
+            _share_draws(sample.subset(rows), shares, rows) if len(rows) >= LEAST_DECIDED else {},
             offer_draws(sample.subset(mature), offered[mature], policy.threshold)
-            if len(mature) >= LEAST_STAYS
+            if len(mature) >= LEAST_DECIDED
             else {},
         )
 
@@ -86,6 +89,9 @@ def audit_decisions(acted: pd.DataFrame, attribute: pd.Series, policy: Policy) -
         return Decided(
             name,
             len(rows),
+            int(offered[rows].sum()),
+            int((shares["withheld"][0] | shares["added"][0])[rows].sum()),
+            int(shares["appealed"][0][rows].sum()),
             mature,
             offer_figures(actions, len(rows), reference[0]) if actions else None,
             offer_figures(reach, mature, reference[1]) if reach else None,

@@ -1,5 +1,6 @@
 """A figure with its 95% interval and the number of stays behind it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ class Estimate:
 
     def text(self, style: str = ".2f") -> str:
         """For example "1.42 (1.21 to 1.66)", in any format style, such as ".1%"."""
+        style = re.sub(r"^\+?", r"\g<0>z", style)  # never "-0.00"
         return f"{self.value:{style}} ({self.low:{style}} to {self.high:{style}})"
 
 

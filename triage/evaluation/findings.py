@@ -68,13 +68,17 @@ def _flag(group: Subgroup, who: str, years: float | None) -> str:
         return f"{opening}. The figures are withheld because they would reveal a small count."
     sure = max(group.pooled.above_one, 1 - group.pooled.above_one)
     certainty = "over 99.9%" if sure > 0.999 else f"{sure:.1%}"
-    sentence = f"{opening}: {size_of_error(group.pooled.ratio)}, and the direction is {certainty} certain."
-    return f"{sentence} {_cost(group, group.missed_offers, years)}" if group.missed_offers else sentence
+    sentences = [f"{opening} ({certainty} sure): {size_of_error(group.pooled.ratio)}."]
+    if group.missed_offers:
+        sentences.append(_cost(group, group.missed_offers, years))
+    if group.mostly_within:
+        sentences.append(f"Most of these stays are also in “{group.mostly_within}”.")
+    return " ".join(sentences)
 
 
 def _cost(group: Subgroup, missed: Estimate, years: float | None) -> str:
     under = group.verdict == Verdict.UNDERESTIMATED
-    harm = "miss an offer" if under else "get an offer that they would not with a true risk"
+    harm = "miss an offer" if under else "get an offer only because of this"
     if missed.value == 0:
         return "At the live policy this changes nobody's offer."
     if abs(missed.value) < LEAST_SHOWN:
@@ -92,11 +96,10 @@ def _tally(subgroups: list[Subgroup]) -> str:
         return "Every subgroup is too small to judge. Hold out more stays, or import a longer period."
     flagged = sum(group.flagged for group in subgroups)
     opening = "" if flagged else "No subgroup is shown to be miscalibrated. "
+    tolerance = f"{1 / TOLERANCE:.2f} to {TOLERANCE:.2f}"
     parts = {
         "flagged": flagged,
-        f"calibrated (within {1 / TOLERANCE:.2f} to {TOLERANCE:.2f} times the prediction)": count[
-            Verdict.CALIBRATED
-        ],
+        f"calibrated (within {tolerance} times the prediction)": count[Verdict.CALIBRATED],
         "inconclusive": count[Verdict.INCONCLUSIVE],
         "too small to judge": count[Verdict.TOO_FEW],
     }

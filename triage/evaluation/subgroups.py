@@ -118,11 +118,14 @@ def audit(
             groups[key] = replace(groups[key], curve=curve_of(part))
 
     everyone = _everyone(sample, scored, offered, policy)
+    graver: dict[str, np.ndarray] = {}
     for group, ratio in worst_first(everyone, list(groups.values())):
         key = group.attribute, group.subgroup
-        groups[key] = replace(
-            group, missed_offers=_missed_offers(scored, rows_of[key], ratio, offered, policy)
-        )
+        rows = rows_of[key]
+        within = next((title for title, other in graver.items() if np.isin(rows, other).mean() > 0.5), None)
+        missed = _missed_offers(scored, rows, ratio, offered, policy)
+        groups[key] = replace(group, missed_offers=missed, mostly_within=within)
+        graver[group.title] = rows
     supported = int((stays["supported"] == 1).sum()) if "supported" in stays else 0
     return Audit(everyone, list(groups.values()), _years(stays, mapping), supported)
 

@@ -51,6 +51,7 @@ class Subgroup:
     curve: CalibrationCurve | None = None
     # Offers that the subgroup would gain (below zero: lose) among these stays if its risks were put right.
     missed_offers: Estimate | None = None
+    mostly_within: str | None = None  # the title of a graver finding that holds most of these stays
 
     @property
     def flagged(self) -> bool:

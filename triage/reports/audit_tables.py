@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from triage.evaluation.criteria import Rule, span_text
+from triage.evaluation.decision_audit import Decided
 from triage.evaluation.estimate import describe
 from triage.evaluation.offer_figures import OFFER_FIGURES, OfferFigures
 from triage.evaluation.performance import FIGURES, Performance
@@ -37,6 +38,18 @@ def gap_cell(found: OfferFigures | None, name: str, style: str) -> str:
     if found is None:
         return TOO_FEW
     return describe(found.gaps.get(name), f"+{style}") if found.gaps else "reference"
+
+
+def decided_counts(group: Decided) -> dict[str, object]:
+    """For the page alone: nothing here is hidden."""
+    return {
+        "Subgroup": group.name,
+        "Decided or appealed": group.stays,
+        "Offered": group.offered,
+        "Overridden": group.overridden,
+        "Appealed": group.appealed,
+        "Outcome known": group.known,
+    }
 
 
 def rule_rows(rules: list[Rule]) -> list[Row]:

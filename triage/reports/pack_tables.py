@@ -78,10 +78,10 @@ def population(fitting: pd.DataFrame, mapping: Mapping, spec: ModelSpec) -> list
         texts = {level: text for level, text in shown_parts(sizes).items() if text != HIDDEN}
         largest = dict(Counter({level: sizes[level] for level in texts}).most_common(MOST_LISTED))
         listed = [
-            f"{subgroup_name(attribute, level)}: {text}" for level, text in texts.items() if level in largest
+            f"{subgroup_name(attribute, level)} ({text})" for level, text in texts.items() if level in largest
         ]
         rest = ["others not shown"] if len(listed) < len(sizes) else []
-        rows.append(row | {"Fitting stays": "; ".join(listed + rest)})
+        rows.append(row | {"Fitting stays": ", ".join(listed + rest)})
     return rows
 
 

@@ -26,7 +26,7 @@ type Split = tuple[str] | tuple[str, str]
 @dataclass(frozen=True)
 class Overview:
     version: ModelVersion
-    versions: list[ModelVersion]
+    versions: list[ModelVersion]  # those that can be audited
     policy: PolicyVersion
     audit: Audit
     scores: dict[str, str]  # the outside scores: column and name
@@ -128,7 +128,7 @@ def fairness_overview(call: Call, *, model_id: int | None = None) -> Overview | 
     """None until a model has been fitted."""
     if not (versions := models.versions(call.db)):
         return None
-    version = _noted(call, model_id)
+    version, versions = _noted(call, model_id), [each for each in versions if each.held_out_count]
     return Overview(
         version, versions, live_policy(call.db), model_audit(call, version), _scores(call, version)
     )

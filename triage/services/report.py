@@ -6,6 +6,7 @@ from triage.reports import pack_tables
 from triage.reports.review_pack import render_pack
 from triage.services import fairness
 from triage.services.guard import Call, Caller, service
+from triage.services.model_review import review_of
 from triage.services.models import notices
 from triage.services.monitoring import monitoring_summary
 from triage.services.permissions import Permission
@@ -69,6 +70,8 @@ def _audit(call: Call, version: ModelVersion) -> dict[str, object]:
     return {
         "audit": audit,
         "subgroups": pack_tables.attribute_rows(audit),
+        # The checks' own sentences can hold small counts.
+        "grades": {check.name: check.grade.capitalize() for check in review_of(call, version).checks},
         "search": fairness.unlisted_groups(call, version),
         "comparisons": fairness.comparisons(call, version),
         "trade_offs": [

@@ -53,15 +53,16 @@ def show_every_subgroup(audit: Audit, model_id: int) -> None:
         "Show each subgroup’s own estimate",
         help="Pooling draws small subgroups towards everyone, so that chance raises few flags.",
     )
+    st.caption(
+        f"A subgroup is flagged (a triangle) when its ratio is outside {1 / TOLERANCE:.2f} to {TOLERANCE:.2f} "
+        f"and the pooled direction is {CERTAIN:.1%} certain. It is calibrated (a solid dot) only when its own "
+        f"interval, not the pooled one, is inside that range. At most {MOST_ROWS} are drawn, and none that is "
+        "too small to judge."
+    )
     if forest := subgroup_forest(audit.subgroups, pooled=pooled):
         chart(forest, _table(audit.subgroups), key="forest")
     else:
         st.info(ALL_TOO_SMALL)
-    st.caption(
-        f"A subgroup is flagged when its ratio is outside {1 / TOLERANCE:.2f} to {TOLERANCE:.2f} and the "
-        f"pooled direction is {CERTAIN:.1%} certain. It is calibrated only when its own interval is inside "
-        f"that range. The chart leaves out subgroups too small to judge, and shows at most {MOST_ROWS}."
-    )
     download("Subgroups as CSV", lambda asker: export_subgroups(asker, model_id=model_id), "subgroups.csv")
     st.caption(
         "The file has single attributes only. Counts of 1 to 10, and whatever would reveal them, are hidden."
@@ -93,7 +94,9 @@ def show_other_scores(overview: Overview, attribute: str) -> None:
             "name its column under `[audit] scores` in the mapping, then import and fit again."
         )
         return
-    score = st.selectbox("Score", list(overview.scores), format_func=overview.scores.__getitem__, width=260)
+    score, *more = overview.scores
+    if more:
+        score = st.selectbox("Score", [score, *more], format_func=overview.scores.__getitem__, width=260)
     with st.spinner("Auditing the score"):
         compared = compare_score(caller(), model_id=overview.version.id, score=score)
     show_findings([compared.sentence], grave=False)

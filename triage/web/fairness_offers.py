@@ -7,10 +7,17 @@ import streamlit as st
 
 from triage.charts.fairness import figure_forest, rules_forest
 from triage.evaluation.criteria import conflict_sentences, span_text
-from triage.evaluation.decision_audit import DECISION_FIGURES
+from triage.evaluation.decision_audit import DECISION_FIGURES, LEAST_DECIDED
 from triage.evaluation.offer_figures import OFFER_FIGURES, OfferFigures
-from triage.evaluation.verdicts import LEAST_STAYS, Subgroup
-from triage.reports.audit_tables import Figures, gap_cell, offer_cells, rule_rows, rule_subgroup_rows
+from triage.evaluation.verdicts import Subgroup
+from triage.reports.audit_tables import (
+    Figures,
+    decided_counts,
+    gap_cell,
+    offer_cells,
+    rule_rows,
+    rule_subgroup_rows,
+)
 from triage.services.fairness import Split, criteria_conflicts, decisions_by_subgroup
 from triage.web.components import chart
 from triage.web.fairness_calibration import show_findings
@@ -35,7 +42,7 @@ def _figure_by_subgroup(groups: Mapping[str, OfferFigures | None], figures: Figu
     words, style = figures[name]
     forest = figure_forest(groups, name, words, style)
     if forest is None:
-        st.info(f"No subgroup has enough stays for this figure yet. Each needs {LEAST_STAYS}.")
+        st.info("No subgroup here has enough stays for this figure.")
         return
     every_figure = pd.DataFrame(
         {"Subgroup": label, **offer_cells(found, figures)} for label, found in groups.items()
@@ -45,7 +52,8 @@ def _figure_by_subgroup(groups: Mapping[str, OfferFigures | None], figures: Figu
     with picture:
         chart(forest, every_figure, key=f"{key} chart")
     numbers.dataframe(
-        every_figure[["Subgroup", words]].assign(**{"Against the largest": gaps}), hide_index=True
+        every_figure[["Subgroup", words]].assign(**{"Difference from the largest subgroup": gaps}),
+        hide_index=True,
     )
 
 
@@ -66,9 +74,19 @@ def show_real_decisions(split: Split) -> None:
         )
         return
     everyone, *groups = found
-    st.markdown(f"**Offers, overrides and appeals** in {everyone.stays:,} stays, whichever model advised")
-    _figure_by_subgroup({group.name: group.actions for group in groups}, DECISION_FIGURES, "action figure")
-    st.markdown(f"**Whom the real offers reached**, in the {everyone.known:,} stays whose outcome is known")
+    st.markdown("**Offers, overrides and appeals**, whichever model advised")
+    if any(group.actions for group in groups):
+        _figure_by_subgroup(
+            {group.name: group.actions for group in groups}, DECISION_FIGURES, "action figure"
+        )
+    st.dataframe(pd.DataFrame(map(decided_counts, [*groups, everyone])), hide_index=True)
+    st.markdown("**Whom the real offers reached**, where the outcome is known")
+    if not any(group.reach for group in groups):
+        st.info(
+            f"Rates appear once a subgroup has {LEAST_DECIDED} such stays. Outcomes arrive with a later "
+            "import, 30 days after discharge."
+        )
+        return
     _figure_by_subgroup({group.name: group.reach for group in groups}, OFFER_FIGURES, "reach figure")
     st.caption(
         f"{MEANINGS} Only stays that someone decided or appealed are counted. Gaps are not adjusted for "
@@ -93,5 +111,5 @@ def show_trade_offs(model_id: int, split: Split) -> None:
     numbers = pd.DataFrame(rule_subgroup_rows(rules))
     for column, name in zip(st.columns(3), ("offer_rate", "sensitivity", "ppv"), strict=True):
         with column:
-            span = f"now {span_text(rules[0], name)}"
+            span = f"{span_text(rules[0], name)} under one threshold"
             chart(rules_forest(rules, name, OFFER_FIGURES[name][0], span), numbers, key=f"rules {name}")
