@@ -23,7 +23,7 @@ _LARGEST_STEP = 2.0
 
 @dataclass(frozen=True)
 class Approximation:
-    """`covariance` is the inverse of `curvature`, the log likelihood's, plus the prior precision at `scales`."""
+    """`covariance` inverts the log likelihood's `curvature` plus the prior precision at `scales`."""
 
     spec: ModelSpec
     layout: Layout

@@ -38,7 +38,7 @@ class Effort:
 
 @dataclass(frozen=True)
 class Chains:
-    """Arrays are (chains, draws, ...). `surrogate` is the fast model's log likelihood, and 0 in the exact one."""
+    """Arrays are (chains, draws, ...). `surrogate` is the fast model's log likelihood, or else 0."""
 
     scales: np.ndarray
     coordinates: np.ndarray

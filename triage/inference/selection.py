@@ -27,7 +27,7 @@ LEAST_EVIDENCE = 2.0
 EVIDENCE_A_CELL = 0.03
 MOST_OF_EACH_KIND = {"cells": 3, "slopes": 7, "surface": 4}
 MOST_CELLS = 250
-LEAST_INFORMATION_A_CELL = 0.02
+LEAST_INFORMATION_A_CELL = 0.07
 ALIKE = 0.5
 _SCALES_TRIED = np.geomspace(0.005, 0.5, 25)[:, None]
 
@@ -123,7 +123,7 @@ def _residual_sums(
 def _chosen(candidates: list[Term], sums: list[np.ndarray], stays: int) -> tuple[Term, ...]:
     """The best of each kind, and every pair of numbers that measure much the same thing.
 
-    Such a pair's surface can matter greatly yet show no evidence here, since each number's own curve mimics it.
+    Such a pair can matter greatly yet show no evidence here, since each number's own curve mimics it.
     """
     alike, judged = [], []
     for term, (gradient, information, total) in zip(candidates, sums, strict=True):
@@ -142,7 +142,7 @@ def _best(scored: list[tuple[float, Term]], most: int) -> list[Term]:
 
 
 def _judged(term: Term, gradient: np.ndarray, information: np.ndarray) -> tuple[float, Term]:
-    """The log Bayes factor at the term's best scale, less a charge a cell; and the term less its empty cells."""
+    """The log Bayes factor at the best scale, less a charge a cell; and the term less its empty cells."""
     against_prior = information * _SCALES_TRIED**2
     by_column = ((gradient * _SCALES_TRIED) ** 2 / (1 + against_prior) - np.log1p(against_prior)) / 2
     best = by_column.sum(axis=1).argmax()

@@ -1,7 +1,7 @@
 """What the fast route's likelihood adds to a quadratic: the binomial skew of small groups.
 
-A hospital with a dozen stays has a lopsided likelihood. Ignoring that in thousands of hospitals would make the
-importance weights useless.
+A hospital with a dozen stays has a lopsided likelihood. Ignoring that in thousands of hospitals would make
+the importance weights useless.
 """
 
 from dataclasses import dataclass

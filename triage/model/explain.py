@@ -40,7 +40,7 @@ def contributions(model: FittedModel, stays: pd.DataFrame) -> pd.DataFrame:
 
 
 def possible_values(model: FittedModel, column: str) -> tuple[np.ndarray, np.ndarray]:
-    """What a missing input might be, with probabilities: a number's knots, a category's levels, or diagnoses."""
+    """What a missing input might be, with probabilities: knots, levels or diagnosis stems."""
     variables = [variable for variable in model.spec.variables.values() if column in variable.columns]
     # A diagnosis has up to three variables: its chapter, its stem and a few whole codes.
     finest = variables[:2][-1]

@@ -9,7 +9,9 @@ from triage.model.spec import Category, Number, View
 KNOT_QUANTILES = (0.001, 0.02, 0.1, 0.25, 0.4, 0.6, 0.75, 0.9, 0.96, 0.99, 0.999)
 MOST_HOSPITALS = 5000
 MOST_LEVELS = 250
-LEAST_STAYS = {"value": 1, "chapter": 1, "stem": 20, "code": 50}
+# Rarer diagnoses would be pooled almost wholly into their chapter, yet cost the sampler as much as any other.
+LEAST_STAYS = {"value": 1, "chapter": 1, "stem": 40, "code": 60}
+LEAST_STAYS_IN_A_LIST = {"chapter": 1, "stem": 150, "code": 200}
 
 
 def viewed(value: object, view: View) -> str:
@@ -54,7 +56,7 @@ def describe_category(
     """`counts` is, for each column, the stays by recorded value. Levels too rare to keep count as unseen."""
     recorded = pd.concat(counts.values())
     by_level = recorded.groupby([viewed(value, view) for value in recorded.index]).sum()
-    kept = by_level[by_level >= LEAST_STAYS[view]]
+    kept = by_level[by_level >= (LEAST_STAYS_IN_A_LIST if is_list else LEAST_STAYS)[view]]
     if view == "code":
         # A code that is nearly all of its stem would only repeat the stem's effect.
         whole_stem = by_level.groupby(diagnoses.stem).transform("sum")
