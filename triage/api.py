@@ -117,9 +117,7 @@ def evaluate(model: Model, stays: Files | Cohort | pd.DataFrame | None = None) -
     if {"excluded", "readmitted"} <= set(table):
         table = table[table["excluded"].isna() & table["readmitted"].notna()]
     scored = table.assign(**model._fit.model.predict(table))
-    return Evaluation(
-        performance(scored), audit(scored, model.mapping, dated=model.mapping.time_order == "dates")
-    )
+    return Evaluation(performance(scored), audit(scored, model.mapping))
 
 
 def fit_partitions(

@@ -73,7 +73,7 @@ def test_only_a_candidate_worse_than_the_live_model_is_cautioned(stays):
         (lambda s: s["risk"], "right on average", "No subgroup is flagged"),
         (lambda s: s["risk"] / 2, "too low", "underestimated"),
         (lambda s: s["risk"] ** 2 / (s["risk"] ** 2 + 0.3 * (1 - s["risk"]) ** 2), "too extreme", ""),
-        (lambda s: s["risk"].where(s["sex"] == "male", s["risk"] / 2), "", "underestimated for Sex: Female"),
+        (lambda s: s["risk"].where(s["sex"] == "male", s["risk"] / 2), "", "underestimated for “Sex: Female"),
     ],
 )
 def test_the_checks_name_a_planted_fault(stays, distort, calibration, fairness):

@@ -1,5 +1,6 @@
 """`triage fit`, `evaluate` and `score`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -105,22 +106,27 @@ def fit(
 @click.command()
 @click.option("--model", "model_id", type=int, metavar="ID", help="[default: the newest]")
 @click.option("--out", type=OUT_FILE, metavar="CSV", help="Write each held-out stay's outcome and risk.")
+@click.option("--search", is_flag=True, help="Also search for miscalibrated groups that nobody listed.")
 @json_option
 @workspace_option
-def evaluate(model_id: int | None, out: Path | None, as_json: bool, workspace: Path | None) -> None:
+def evaluate(
+    model_id: int | None, out: Path | None, search: bool, as_json: bool, workspace: Path | None
+) -> None:
     """Judge a model on its held-out stays."""
     from triage.cli.lifecycle import echo_review
     from triage.services.model_review import evaluation, review
     from triage.services.scores import held_out_risks
 
     caller = operator(workspace)
-    figures = evaluation(caller, model_id=model_id)
+    figures = evaluation(caller, model_id=model_id, search=search)
     if out:
         _write_risks(out, held_out_risks(caller, model_id=figures["model"]))
     if as_json:
         emit_json(figures)
     else:
-        echo_review(review(caller, model_id=figures["model"]))
+        outside = [score["findings"][0] for score in figures["outside_scores"]]
+        findings = [*figures["findings"], *figures["limits"], *outside]
+        echo_review(replace(review(caller, model_id=figures["model"]), fairness_findings=findings))
 
 
 @click.command()

@@ -79,7 +79,7 @@ def calibration_check(audit: Audit) -> Check:
         return Check("Calibration", Grade.UNKNOWN, "Too few stays were held out to judge it.")
     ratio, slope = everyone.performance.observed_over_expected, everyone.performance.slope
     grade, words = {
-        Verdict.CALIBRATED: (Grade.PASS, "Risks are right on average"),
+        Verdict.CALIBRATED: (Grade.PASS, "Risks are about right on average"),
         Verdict.UNDERESTIMATED: (Grade.CAUTION, "Risks are too low"),
         Verdict.OVERESTIMATED: (Grade.CAUTION, "Risks are too high"),
     }.get(everyone.verdict, (Grade.UNKNOWN, "It is unclear whether risks are right on average"))
@@ -95,9 +95,9 @@ def fairness_check(audit: Audit) -> Check:
     judged = [group for group in audit.subgroups if group.verdict is not Verdict.TOO_FEW]
     cleared = sum(group.verdict is Verdict.CALIBRATED for group in judged)
     if audit.flagged:
-        named = "; ".join(f"{group.verdict} for {group.title}" for group in audit.flagged[:3])
-        more = f"; and {len(audit.flagged) - 3} more" if len(audit.flagged) > 3 else ""
-        return Check("Fairness", Grade.CAUTION, f"Risk is {named}{more}.")
+        named = ", and ".join(f"{group.verdict} for “{group.title}”" for group in audit.flagged[:2])
+        more = f" Others flagged: {len(audit.flagged) - 2}." if len(audit.flagged) > 2 else ""
+        return Check("Fairness", Grade.CAUTION, f"Risk is {named}.{more}")
     if not cleared:
         return Check("Fairness", Grade.UNKNOWN, "No subgroup has enough held-out stays to be cleared.")
     finding = f"No subgroup is flagged. {cleared} of {len(audit.subgroups)} have enough stays to be cleared."

@@ -17,6 +17,7 @@ from triage.inference.partitions import partitioned
 from triage.inference.sums import design_rows
 from triage.model.fitted import FittedModel
 from triage.model.spec import Category, ModelSpec
+from triage.model.tally import HOSPITAL_DEPARTMENT
 from triage.model.terms import LEAST_EVENTS
 from triage.model.unknowns import EMPTY_MEANS_NONE
 
@@ -139,8 +140,9 @@ def _outliers(spec: ModelSpec, stays: pd.DataFrame) -> Iterator[Variant]:
 
 
 def _terms(spec: ModelSpec, mapping: Mapping | None) -> Iterator[Variant]:
-    if len(alone := tuple(term for term in spec.terms if len(term.variables) < 2)) < len(spec.terms):
-        yield Variant(Topic.TERMS, "Without any interaction", spec.with_terms(alone))
+    main = tuple(t for t in spec.terms if len(t.variables) < 2 or t.variables == HOSPITAL_DEPARTMENT)
+    if main != spec.terms:
+        yield Variant(Topic.TERMS, "Without any interaction", spec.with_terms(main, spec.priors))
     # The secondary diagnoses share their terms, so they go together.
     inputs = {v.columns[0]: isinstance(v, Category) and v.is_list for v in spec.variables.values()}
     for column, is_list in inputs.items():

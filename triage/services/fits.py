@@ -118,7 +118,8 @@ def _read(call: Call, *, job_id: str) -> _Task:
 
 
 def _fit(caller: Caller, task: _Task, report: Progress) -> ModelVersion:
-    from triage.inference.fitting import fit_model  # PyMC, which the web process must never import
+    report(0.02, "Loading PyMC")
+    from triage.inference.fitting import fit_model  # here, because the web process must never import it
 
     request, cohort = task.request, task.cohort
     fit = fit_model(

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ type Progress = Callable[[float, str], None]
 
 JOBS_SHOWN = 20
 _SECONDS_BETWEEN_REPORTS = 0.5
+_LOST = (JobState.FAILED, JobState.INTERRUPTED)
+_NEWS_FOR = timedelta(days=3)
 _KILLED = "Its process ended before it finished. Nothing was saved."
 
 
@@ -30,6 +33,7 @@ class JobStatus:
     fraction: float
     text: str
     killed: bool
+    recently_lost: bool  # it came to nothing, unasked, and that is still news
 
 
 def recent_jobs(caller: Caller) -> list[JobStatus]:
@@ -90,14 +94,14 @@ def launch(caller: Caller, job: Job) -> None:
 def attending(caller: Caller, job_id: str, progress: Progress | None) -> Iterator[Progress]:
     """Hold a job's lock and record why, if it fails. Gives a `progress` that raises once it is cancelled."""
     workspace = caller.workspace
-    reported = 0.0
+    reported, step = 0.0, ""
 
     def report(fraction: float, text: str) -> None:
-        nonlocal reported
+        nonlocal reported, step
         if progress:
             progress(fraction, text)
-        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
-            reported = time.monotonic()
+        if text != step or time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            reported, step = time.monotonic(), text
             jobs.report_progress(workspace, job_id, fraction, text)
             with workspace.transaction() as db:
                 job = jobs.job(db, job_id)
@@ -122,7 +126,12 @@ def attending(caller: Caller, job_id: str, progress: Progress | None) -> Iterato
 def _statuses(call: Call) -> list[JobStatus]:
     workspace = call.workspace
     return [
-        JobStatus(job, *jobs.progress(workspace, job.id), jobs.was_killed(workspace, job, call.now))
+        JobStatus(
+            job,
+            *jobs.progress(workspace, job.id),
+            killed=jobs.was_killed(workspace, job, call.now),
+            recently_lost=job.state in _LOST and call.now - job.started_at < _NEWS_FOR,
+        )
         for job in jobs.jobs(call.db, limit=JOBS_SHOWN)
     ]
 

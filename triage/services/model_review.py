@@ -21,6 +21,7 @@ from triage.store import models
 from triage.store.files import DamagedFile
 from triage.store.models import ModelVersion
 from triage.store.policies import live_policy
+from triage.store.stays import imports
 
 _KEPT = 6  # results of each kind: enough to flick between recent versions
 
@@ -65,7 +66,7 @@ def review(call: Call, *, model_id: int | None = None) -> Review:
 
 
 @service(Permission.VIEW_MODELS, "model.evaluate")
-def evaluation(call: Call, *, model_id: int | None = None) -> dict[str, Any]:
+def evaluation(call: Call, *, model_id: int | None = None, search: bool = False) -> dict[str, Any]:
     """The held-out figures, the verdict and the subgroups, ready for JSON."""
     version = _named(call, model_id)
     found = review_of(call, version)
@@ -81,7 +82,7 @@ def evaluation(call: Call, *, model_id: int | None = None) -> dict[str, Any]:
         "lace": lace and lace.performance.to_json(),
         "verdict": found.verdict,
         "checks": [asdict(check) for check in found.checks],
-        **audit_json(call, version),
+        **audit_json(call, version, search=search),
     }
 
 
@@ -112,6 +113,9 @@ def review_of(call: Call, version: ModelVersion) -> Review:
         findings = [*audit.findings, *audit.limits]
     sensitivity = _sensitivity(call, fitted)
     checks.append(sensitivity_check(sensitivity))
+    if withdrawn := _withdrawn_imports(call, fitted):
+        finding = f"It was fitted to data since withdrawn (import {withdrawn}). Fit again without them."
+        checks.append(Check("Data", Grade.CAUTION, finding))
     # A damaged file is a finding, not an error: this page is where someone rolls back.
     try:
         if added := model_checks.inputs_check(models.read_model(call.workspace, version).spec):
@@ -137,6 +141,14 @@ def _named(call: Call, model_id: int | None) -> ModelVersion:
     version = models.version(call.db, model_id)
     call.note(model=version.id)
     return version
+
+
+def _withdrawn_imports(call: Call, version: ModelVersion) -> str:
+    return ", ".join(
+        str(entry.id)
+        for entry in imports(call.db, with_withdrawn=True)
+        if entry.withdrawn_at and entry.at < version.created_at < entry.withdrawn_at
+    )
 
 
 def _structure(call: Call, version: ModelVersion) -> Structure:

@@ -10,8 +10,7 @@ from triage.services.refresh import refresh
 from triage.store import accounts, model_events, models
 from triage.store.model_events import LONGEST_BETWEEN_REVIEWS, MADE_LIVE, REVIEWS, Kind, ModelEvent
 from triage.store.models import ModelVersion, State, same_person
-
-LONGEST_REASON = 2_000
+from triage.typed_text import kept_text
 
 
 @dataclass(frozen=True)
@@ -201,8 +200,6 @@ def _make_live(call: Call, version: ModelVersion, kind: Kind, reason: str) -> Mo
 def _record(
     call: Call, kind: Kind, model_id: int | None, reason: str, next_review: date | None = None
 ) -> None:
-    reason = reason.replace("\0", "").strip()
-    if not 0 < len(reason) <= LONGEST_REASON:
-        raise TriageError(f"Give a reason of up to {LONGEST_REASON:,} characters. It is kept in the record.")
+    reason = kept_text(reason, "findings" if kind in REVIEWS else "reason")
     model_events.record(call.db, ModelEvent(kind, model_id, call.actor.name, call.now, reason, next_review))
     call.note(model=model_id, reason=reason)

@@ -9,12 +9,14 @@ import streamlit as st
 from triage.evaluation.model_checks import Grade
 from triage.services import models as lifecycle
 from triage.services.model_review import Review
-from triage.services.models import LONGEST_REASON, ModelVersion, Register, State
+from triage.services.models import ModelVersion, Register, State
 from triage.services.permissions import Permission
 from triage.services.scores import posterior_netcdf
+from triage.typed_text import LONGEST_TEXT
 from triage.web import session
 from triage.web.components import confirm, explained
 from triage.web.downloads import download
+from triage.web.review_pack import review_pack_button
 from triage.web.text import plain
 
 _LOOKS = {
@@ -71,6 +73,7 @@ def show_checks(review: Review, models: Register) -> None:
     with decisions, st.container(border=True):
         _decide(review.version, models)
         _oversee(review.version, models)
+        review_pack_button(review.version.id)
 
 
 def show_record(review: Review, models: Register) -> None:
@@ -85,7 +88,7 @@ def show_record(review: Review, models: Register) -> None:
         "Request": _listed(request),
         "Options": _listed(version.request["options"]),
         "Libraries": _listed(version.libraries),
-        "Checksum": version.model_file,
+        "Checksum": version.model_file[:12],
     }
     st.table({name: plain(value) for name, value in facts.items() if value}, border="horizontal")
     with st.container(horizontal=True):
@@ -124,6 +127,8 @@ def _decide(version: ModelVersion, models: Register) -> None:
         )
         standing += f" Approved by {who} on {version.approved_at:%d %b %Y}."
     st.markdown(f"**{version_name(version)}**  \n{plain(standing)}")
+    if (newest := models.versions[0]).id != version.id and newest.state is State.CANDIDATE:
+        st.caption(f"Model {newest.id} is a newer candidate, waiting for a decision.")
     if not session.may(Permission.APPROVE):
         return
     replaces = f" in place of model {models.live.id}" if models.live else ""
@@ -182,7 +187,7 @@ def _ask(action: str, consequence: str, carry_out: Callable[..., object], *, pri
     def dialog() -> None:
         st.write(consequence)
         with st.form("reason", border=False):
-            reason = st.text_area("Reason, for the record", max_chars=LONGEST_REASON)
+            reason = st.text_area("Reason, for the record", max_chars=LONGEST_TEXT)
             if st.form_submit_button("Confirm", type="primary"):
                 with explained(), st.spinner("Saving"):
                     carry_out(session.caller(), reason=reason)
@@ -199,7 +204,7 @@ def _sign_off(version: ModelVersion, models: Register) -> None:
     with st.form("sign-off", border=False):
         outcomes = {"Fit to continue": True, "Changes needed": False}
         outcome = st.radio(f"Model {version.id} is", outcomes, index=None, horizontal=True)
-        findings = st.text_area("What the review found", max_chars=LONGEST_REASON)
+        findings = st.text_area("What the review found", max_chars=LONGEST_TEXT)
         next_review = st.date_input("Next review by", latest, earliest, latest)
         if st.form_submit_button("Sign off", type="primary"):
             if outcome is None:

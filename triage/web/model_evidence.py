@@ -8,6 +8,7 @@ from triage.charts.forest import forest
 from triage.charts.model_graph import model_graph
 from triage.charts.model_review import effect_curve, pooling_chart, predictive_chart, prior_chart
 from triage.model.diagnostics import ESS_LIMIT, PARETO_K_LIMIT, RHAT_LIMIT, Diagnostics
+from triage.model.effects import Effects
 from triage.services.model_review import FitEvidence, Review, fit_evidence, structure
 from triage.services.models import ModelVersion
 from triage.web import session
@@ -26,7 +27,7 @@ def show_effects(version: ModelVersion) -> None:
         "Each is the whole model's answer for a typical patient with one thing changed, with a 95% interval. "
         "An odds ratio over 1 means more readmissions. They are associations, not what a treatment would do."
     )
-    curves, ratios = effects.curves, effects.odds_ratios
+    curves, ratios = effects.curves, _with_places(effects)
     if not curves.empty:
         reach = curves.groupby("label")["value"].agg(lambda value: value.max() / value.min())
         names = reach.sort_values(ascending=False).index.tolist()
@@ -38,7 +39,9 @@ def show_effects(version: ModelVersion) -> None:
                 chart(effect_curve(curve, name), _shown(curve, x="At"), key=f"curve {place}")
     if not ratios.empty:
         name = st.selectbox("Categories", [_STRONGEST, *ratios["label"].unique()], width=360)
-        rows = ratios if name == _STRONGEST else ratios[ratios["label"] == name]
+        rows = (
+            ratios[ratios["low"] < ratios["high"]] if name == _STRONGEST else ratios[ratios["label"] == name]
+        )
         top = _furthest(rows, 1)
         title = (
             f"Highest odds: {top['level'].iloc[0]}, {top['value'].iloc[0]:.2f} times the typical patient's"
@@ -168,6 +171,17 @@ def _show_sampling(found: Diagnostics) -> None:
     )
     for attempt in found.earlier_attempts:
         st.caption(f"Set aside first: {plain(attempt)}")
+
+
+def _with_places(effects: Effects) -> pd.DataFrame:
+    departments = effects.departments
+    within = [" × ".join(names.dropna()) for _, names in departments[["hospital", "department"]].iterrows()]
+    tables = (
+        effects.odds_ratios,
+        effects.hospitals.assign(label="Hospital", level=effects.hospitals["hospital"]),
+        departments.assign(label="Department", level=within),
+    )
+    return pd.concat(tables, ignore_index=True).astype(dict.fromkeys(_INTERVAL, float))
 
 
 def _furthest(rows: pd.DataFrame, reference: float) -> pd.DataFrame:

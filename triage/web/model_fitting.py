@@ -13,7 +13,7 @@ from triage.web.components import confirm, explained
 from triage.web.text import plain
 
 POLL_SECONDS = 2
-_METHODS = {"auto": "Fast, checked against exact", "nuts": "Exact NUTS (slow)"}
+_METHODS = {"auto": "Fast, then exact NUTS if needed", "nuts": "Exact NUTS (slow)"}
 _MISSING = {"own_effect": "Has its own effect", "average": "Counts as the average"}
 
 
@@ -22,7 +22,7 @@ def show_jobs() -> None:
     statuses = recent_jobs(session.caller())
     if running := [status.job.id for status in statuses if status.job.under_way]:
         _watch(running)
-    elif statuses and statuses[0].job.state in (JobState.FAILED, JobState.INTERRUPTED):
+    elif statuses and session.may(Permission.FIT) and statuses[0].recently_lost:
         job = statuses[0].job
         st.warning(
             plain(f"The last {job.kind}, by {job.author}, did not finish ({job.state}). {job.message}")
