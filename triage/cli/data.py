@@ -26,7 +26,23 @@ _files_argument = click.argument(
     "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
 )
 _out_option = click.option("--out", type=OUT_FILE, help="Write each stay's outcome or exclusion to this CSV.")
+# Every command accepts a workspace, even one that stores nothing.
+_no_workspace = click.option("--workspace", hidden=True, expose_value=False)
 _MAPPING = "A TOML file, or uci-diabetes, mimic-iv or cms-synpuf."
+
+
+@click.command()
+@_files_argument
+@_no_workspace
+def propose(files: Sequence[Path]) -> None:
+    """Print a mapping proposed from an extract's headers and values."""
+    from triage.extract.files import read_tables
+    from triage.extract.mapping import Mapping
+    from triage.extract.proposal import profiles, propose_mapping
+
+    mapping = propose_mapping(profiles(read_tables(files, Mapping()), Mapping()))
+    click.echo("# A proposal. Check each line, and keep as predictors only what is known at discharge.\n")
+    click.echo(mapping.to_toml(), nl=False)
 
 
 @click.command()
@@ -34,9 +50,7 @@ _MAPPING = "A TOML file, or uci-diabetes, mimic-iv or cms-synpuf."
 @click.option("--mapping", metavar="M", help=f"{_MAPPING} Not needed for the standard columns.")
 @_out_option
 @json_option
-@click.option(
-    "--workspace", hidden=True, expose_value=False
-)  # taken by every command; this one stores nothing
+@_no_workspace
 def check(files: Sequence[Path], mapping: str | None, out: Path | None, as_json: bool) -> None:
     """Read an extract and derive its cohort, storing nothing."""
     from triage.cohort.derive import derive_cohort
@@ -98,9 +112,8 @@ def imports(number: int | None, as_json: bool, workspace: Path | None) -> None:
         emit_json({"imports": [vars(entry) for entry in entries]})
         return
     for entry in entries:
-        click.echo(
-            f"{entry.id}  {entry.at:%Y-%m-%d %H:%M} UTC  {entry.who}  {entry.added:,} new, {entry.corrected:,} corrected"
-        )
+        effect = f"{entry.added:,} new, {entry.corrected:,} corrected"
+        click.echo(f"{entry.id}  {entry.at:%Y-%m-%d %H:%M} UTC  {entry.who}  {effect}")
         for source in entry.sources:
             click.echo(f"   {source['sha256']}  {source['name']}")
         if entry.withdrawn_by:

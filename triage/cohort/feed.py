@@ -53,8 +53,8 @@ class Revision:
 def check_same_source(held: pd.DataFrame, stays: pd.DataFrame) -> None:
     if differing := [name for name in _TIMELINE if (name in held) != (name in stays)]:
         raise TriageError(
-            f"This extract and the stays already imported do not both have {quoted(differing)}, so they cannot "
-            "share a timeline. Add the columns, withdraw the earlier imports, or use a new workspace."
+            f"This extract and the stays already imported do not both have {quoted(differing)}, so they "
+            "cannot share a timeline. Add the columns, withdraw the earlier imports, or use a new workspace."
         )
 
 
@@ -66,7 +66,7 @@ def same_kinds(older: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
 
 
 def revise(held: pd.DataFrame, stays: pd.DataFrame, *, is_older: bool = False) -> Revision:
-    """A column that the extract lacks keeps its held values; a blank in a column that it has is a correction.
+    """A column that the extract lacks keeps its held values; a blank in one that it has is a correction.
 
     An extract that `is_older` than what is held cannot put a discharged patient back in hospital.
     """

@@ -43,7 +43,7 @@ def absent_columns(stays: pd.DataFrame) -> dict[str, str]:
 
 
 def findings(extract: Extract, cohort: Cohort) -> list[Problem]:
-    """Every problem, from reading and from the rules. The cohort's stays begin with the extract's, in order."""
+    """Every problem, from reading and from the rules. The cohort's stays must begin with the extract's."""
     stays = cohort.stays.iloc[: len(extract.stays)]
     problems = list(extract.problems)
 

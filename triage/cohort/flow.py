@@ -31,6 +31,10 @@ class Flow:
             excluded=dropped | excluded,
         )
 
+    @property
+    def rate(self) -> float:
+        return self.readmitted / self.eligible if self.eligible else float("nan")
+
     def steps(self) -> list[tuple[str, int]]:
         return [
             ("Rows read", self.rows),

@@ -20,7 +20,7 @@ class Inputs:
 
 
 def available_inputs(stays: pd.DataFrame, mapping: Mapping) -> Inputs:
-    """The standard inputs and the mapping's predictors that hold any value. Ethnicity and language are not inputs."""
+    """Standard inputs and the mapping's predictors, if they hold any value. Not ethnicity or language."""
 
     def recorded(*names: str) -> tuple[str, ...]:
         return tuple(name for name in dict.fromkeys(names) if name in stays and stays[name].notna().any())

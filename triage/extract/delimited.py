@@ -8,6 +8,7 @@ from itertools import islice
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from triage.errors import TriageError
@@ -28,6 +29,10 @@ def read_delimited(name: str, data: bytes, keys: set[str], encoding: str | None)
     top = header_row(rows, keys)
     headers = rows[top]
     check_width(name, len(headers))
+    # Where every separator is followed by a space, a quotation mark after that space still opens a cell.
+    if all(header.startswith(" ") for header in headers[1:]):
+        text = text.replace(f'{separator} "', f'{separator}"')
+        headers = [header.strip(' "') for header in headers]
 
     # Arrow reads the regular rows; any with too few or too many cells are set by for a closer look.
     ragged: list[arrow_csv.InvalidRow] = []
@@ -53,6 +58,8 @@ def read_delimited(name: str, data: bytes, keys: set[str], encoding: str | None)
         cells = pa.concat_tables([cells, pa.table(list(map(list, zip(*padded, strict=True))), names=names)])
         numbers = np.concatenate([numbers, list(odd)])
         cells, numbers = cells.take(np.argsort(numbers)), np.sort(numbers)
+    if '"' in text:
+        _check_quotes(name, cells, numbers, separator)
     start = int(np.searchsorted(numbers, top + 2))
     return make_table(name, headers, cells.slice(start).columns, numbers[start:], problems=problems)
 
@@ -60,13 +67,13 @@ def read_delimited(name: str, data: bytes, keys: set[str], encoding: str | None)
 def _decode(name: str, data: bytes, encoding: str | None) -> str:
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
     match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=10).best()
-    text = "\0" if match is None else str(match)
-    if "\0" in text[:_OPENING]:
+    text = "" if match is None else str(match)
+    if text.count("\0", 0, _OPENING) >= len(text[:_OPENING]) / 200:
         raise TriageError(
             f"{name} is not a table that Triage can read. Give CSV, TSV, Excel or Parquet; "
             'for text in another alphabet, add its encoding to the mapping, such as encoding = "cp1250".'
         )
-    return text
+    return text.replace("\0", "")
 
 
 def _first_rows(opening: str, separator: str) -> list[list[str]]:
@@ -82,11 +89,22 @@ def _fit(rows: list[list[str]], keys: set[str]) -> tuple[bool, int, int]:
 
 
 def _cells(name: str, row: arrow_csv.InvalidRow, separator: str) -> list[str]:
-    if (row.text.count('"') % 2 and "\n" in row.text.strip()) or len(row.text) > _OPENING:
-        raise TriageError(
-            f"{name} row {row.number} opens a quotation mark and never closes it. Correct that cell."
-        )
+    if len(row.text) > _OPENING:
+        raise _unclosed(name, row.number)
     return next(csv.reader(io.StringIO(row.text, newline=""), delimiter=separator), [])
+
+
+def _check_quotes(name: str, cells: pa.Table, numbers: np.ndarray, separator: str) -> None:
+    """A cell may hold a line break. One that holds a whole further row has swallowed it."""
+    for column in cells.columns:
+        for position in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
+            _, *lines = column[position].as_py().splitlines()
+            if any(line.count(separator) >= max(cells.num_columns - 1, 1) for line in lines):
+                raise _unclosed(name, numbers[position])
+
+
+def _unclosed(name: str, row: int) -> TriageError:
+    return TriageError(f"{name} row {row} opens a quotation mark and does not close it. Correct that cell.")
 
 
 def _ragged_problems(name: str, odd: dict[int, list[str]], width: int, *, last: int) -> list[Problem]:

@@ -17,7 +17,7 @@ _SHAPES = {
     10: re.compile(r"([A-Z]\d[0-9A-Z])\.?([0-9A-Z]{0,4})"),
 }
 
-# Each chapter, and the codes at which it starts in ICD-9 and in ICD-10. Diabetes is common enough to stand alone.
+# The codes at which each chapter starts, in ICD-9 and in ICD-10. Diabetes is common enough to stand alone.
 _CHAPTERS = {
     "Infections": ("001", "A00 U07"),
     "Cancers and other growths": ("140", "C00"),

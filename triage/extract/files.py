@@ -4,7 +4,7 @@ import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path, PurePosixPath
 
@@ -25,20 +25,25 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, CalamineError, pa.
 
 
 def read_tables(files: Sequence[Path], mapping: Mapping) -> list[Table]:
-    """Every table in the files. A file's kind is told by its content, whatever it is called."""
+    return tables_in(((path.name, _contents(path)) for path in map(Path, files)), mapping)
+
+
+def tables_in(files: Iterable[tuple[str, bytes]], mapping: Mapping) -> list[Table]:
+    """Every table in the named contents. A file's kind is told by its content, whatever it is called."""
     reader = _Reader(mapping)
     tables: list[Table] = []
-    for path in map(Path, files):
-        data = _contents(path)
+    for name, data in files:
         try:
-            for table in reader.tables(path.name, data):
+            for table in reader.tables(name, data):
                 tables.append(table)
                 if len(tables) > limits.TABLES:
                     raise TriageError(f"There are over {limits.TABLES} tables. Import fewer at a time.")
         except _DAMAGE as error:
             raise TriageError(
-                f"{path.name} is damaged, cut short or protected by a password. Export or copy it again."
+                f"{name} is damaged, cut short or protected by a password. Export or copy it again."
             ) from error
+    if not tables:
+        raise TriageError("There is no table in the files. Give CSV, TSV, Excel or Parquet.")
     return tables
 
 

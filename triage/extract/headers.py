@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from triage.extract import limits
-from triage.extract.columns import diagnosis_number, header_key, standard_column
+from triage.extract.columns import DERIVED, diagnosis_number, header_key, standard_column
 from triage.extract.mapping import Mapping, did_you_mean
 from triage.extract.problems import ExtractError, Problem, counted, quoted
 from triage.extract.tables import Table
@@ -18,7 +18,7 @@ _MARKS_STAYS = {"admitted_at", "discharged_at", "readmitted"}
 
 @dataclass(frozen=True)
 class Part:
-    """A table in use. `columns` and `filters` give the position of each column to keep, and to skip rows by."""
+    """A table in use, with the positions of the `columns` to keep and of the `filters` to skip rows by."""
 
     table: Table
     role: Literal["stays", "diagnoses", "details"]
@@ -35,8 +35,8 @@ def assign_parts(
     headers = [header for table in tables for header in table.headers]
     if not with_id:
         wanted = mapping.header("stay_id")
-        finding = f"There is no column {wanted!r}{did_you_mean(wanted, headers)} among {quoted(headers, 12) or 'the files'}"
-        remedy = 'Name the column of stay numbers in a mapping, under [columns], as stay_id = "its header".'
+        finding = f"There is no column {wanted!r}{did_you_mean(wanted, headers)}"
+        remedy = "Name your column of stay numbers in a mapping: `triage propose FILE` drafts one."
         others = [
             problem for problem in _absent(parts, mapping, headers, purpose) if problem.column != "stay_id"
         ]
@@ -136,6 +136,7 @@ def _unused(parts: list[Part]) -> list[Problem]:
         for part in parts
         for position, header in enumerate(part.table.headers)
         if position not in {*part.columns.values(), *part.filters.values()}
+        and header_key(header) not in DERIVED
     )
     finding = (
         f"{counted(len(unused), 'column')} neither standard nor named in the mapping: {quoted(unused, 8)}"

@@ -67,7 +67,9 @@ def join(stays: pd.DataFrame, other: pd.DataFrame, key: str) -> tuple[pd.DataFra
         remedy = (
             f"Their {quoted(added)} are not recorded. Check that both tables write the number the same way."
         )
-        problems.append(problem_at(stays.index[unmatched], key, finding, remedy, fatal=bool(unmatched.all())))
+        problems.append(
+            problem_at(stays.index[unmatched], key, finding, remedy, fatal=bool((positions < 0).all()))
+        )
     return stays.assign(**added), problems
 
 

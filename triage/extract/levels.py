@@ -17,7 +17,7 @@ def level_key(text: str) -> str:
 
 
 def meanings(texts: Sequence[str], column: Column, stated: dict[str, list[str]]) -> list[str | None]:
-    """What each text stands for, by the mapping's word or else the column's usual ones. None if by neither."""
+    """What each text stands for, by the mapping or else the column's usual words. None if by neither."""
     usual = {_loose(word): value for value, words in column.values.items() for word in (value, *words)}
     given = {
         level_key(code): usual.get(_loose(value), value)
@@ -49,7 +49,7 @@ def relabel(codes: np.ndarray, labels: Sequence[str | None]) -> pd.Categorical:
 
 
 def spelled_like(stays: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
-    """`stays` with each level spelled as `reference` spells it, so that "ICU" tonight is last night's "icu"."""
+    """`stays` with levels spelled as in `reference`, so that "ICU" tonight is last night's "icu" again."""
     respelled = {}
     for name in stays.select_dtypes("category").columns.intersection(
         reference.select_dtypes("category").columns
@@ -61,7 +61,7 @@ def spelled_like(stays: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
 
 
 def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Frames one under another, with categories kept as categories. A column that one lacks is missing there."""
+    """Frames one under another, keeping categories. A column that one lacks is missing there."""
     if len(frames) == 1:
         return frames[0]
     types = {name: frame[name].dtype for frame in frames for name in frame}

@@ -1,6 +1,5 @@
 """A mapping: how one source's headers and codes become the standard columns."""
 
-import codecs
 import difflib
 import tomllib
 from datetime import date
@@ -79,7 +78,7 @@ class Mapping(_Section):
         faults = [*self._unknown_names(), *self._unfit_predictors(), *self._unclear_values()]
         if self.encoding:
             try:
-                codecs.lookup(self.encoding)
+                "".encode(self.encoding)
             except LookupError:
                 faults.append(f'encoding: {self.encoding!r} is not known. Use a name such as "cp1250"')
         if faults:
@@ -106,13 +105,14 @@ class Mapping(_Section):
         if len(named) > limits.PREDICTORS:
             return [f"[predictors]: {len(named):,} are named and the limit is {limits.PREDICTORS}"]
         outcome = header_key(self.header("readmitted"))
+        never = {header_key(header) for name in _NEVER_PREDICTORS for header in (name, self.header(name))}
         for name in dict.fromkeys(named):
             standard = standard_column(header_key(name))
             if named.count(name) > 1:
                 faults.append(f"[predictors]: {name!r} is named twice. Keep one")
             elif header_key(self.header(name)) == outcome:
                 faults.append(f"[predictors]: {name!r} is the outcome, so it cannot be an input. Remove it")
-            elif header_key(name) in _NEVER_PREDICTORS or (
+            elif never & {header_key(name), header_key(self.header(name))} or (
                 standard and standard.kind in ("text", "date", "flag")
             ):
                 faults.append(f"[predictors]: {name!r} is a standard column that is not an input. Remove it")
@@ -129,7 +129,7 @@ class Mapping(_Section):
             meaning: dict[str, str] = {}
             for value, codes in values.items():
                 faults += [
-                    f"[values.{name}]: {code!r} is listed under both {meaning[code.casefold()]!r} and {value!r}"
+                    f"[values.{name}]: {code!r} is under both {meaning[code.casefold()]!r} and {value!r}"
                     for code in codes
                     if meaning.setdefault(code.casefold(), value) != value
                 ]
@@ -158,12 +158,17 @@ def load_mapping(name_or_path: str | Path | None) -> Mapping:
             f"There is no mapping {str(name_or_path)!r}. "
             f"Give the path of a TOML file, or one of: {', '.join(shipped_mappings())}."
         )
-    if path.stat().st_size > limits.MAPPING_BYTES:
-        raise TriageError(f"{path.name} is too large to be a mapping. Give the TOML file, not the extract.")
+    with path.open("rb") as file:
+        return mapping_from(path.name, file.read(limits.MAPPING_BYTES + 1))
+
+
+def mapping_from(name: str, content: bytes) -> Mapping:
+    if len(content) > limits.MAPPING_BYTES:
+        raise TriageError(f"{name} is too large to be a mapping. Give the TOML file, not the extract.")
     try:
-        return parse_mapping(path.read_text(encoding="utf-8-sig"))
-    except (UnicodeDecodeError, OSError) as error:
-        raise TriageError(f"{path.name} could not be read. Save the mapping as UTF-8 text.") from error
+        return parse_mapping(content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise TriageError(f"{name} is not UTF-8 text, which TOML must be. Save it as UTF-8.") from error
 
 
 def parse_mapping(text: str) -> Mapping:

@@ -8,6 +8,7 @@ import pandas as pd
 _LIMIT = r"^(?:[<>]=?|[≤≥])\s*"
 _SPACING = "[ '’\u00a0\u202f]"
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,2})?"
+_TO_ASCII = {ord("−"): "-"} | {code + 0xFEE0: chr(code) for code in range(33, 127)}  # and full-width forms
 _BAND = re.compile(r"[\[(]?(\d{1,3})\s*(?:-|–|to|,\s)\s*(\d{1,3})\s*([\])]?)")
 _OPEN_BAND = re.compile(r"(?:>=?|≥|over)\s*(\d{1,3})|(\d{1,3})\s*(?:\+|and over|or over|or older)")
 _UNDER = re.compile(r"(?:<=?|≤|under)\s*(\d{1,3})")
@@ -38,7 +39,8 @@ def is_limit(texts: pd.Index) -> np.ndarray:
 def parse_numbers(texts: pd.Index, decimal: str) -> np.ndarray:
     """float64, NaN where unreadable. A result beyond a limit is read as that limit."""
     thousands = "," if decimal == "." else "."
-    bare = texts.str.replace(f"{_LIMIT}|\\s*%$", "", regex=True).str.replace("−", "-")
+    bare = texts.str.translate(_TO_ASCII) if not texts.str.isascii().all() else texts
+    bare = bare.str.replace(f"{_LIMIT}|\\s*%$", "", regex=True)
     separator = f"(?:{_SPACING}|[{thousands}])"
     grouped = bare.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}(?:{separator}\d{{3}})+(?:[{decimal}]\d*)?")
     bare = bare.where(~grouped, bare.str.replace(separator, "", regex=True))

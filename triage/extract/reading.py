@@ -13,7 +13,7 @@ from triage.extract.headers import Part, Purpose, assign_parts
 from triage.extract.joining import DIAGNOSIS_ROW, join, join_diagnoses, mark_set_aside, one_row_each
 from triage.extract.levels import spelled_like, stack
 from triage.extract.mapping import Mapping
-from triage.extract.parsing import Parser
+from triage.extract.parsing import parse_table
 from triage.extract.problems import Problem, counted, problem_at, stop_if_fatal
 from triage.extract.tables import Table
 
@@ -43,13 +43,11 @@ def extract_from(tables: Sequence[Table], mapping: Mapping, purpose: Purpose = "
     settled: dict[str, str] = {}
     groups: dict[tuple[str, frozenset[str]], list[pd.DataFrame]] = {}
     for part in parts:
-        text = _text(part, mapping, dropped)
-        parser = Parser(text, mapping, part.table.typed)
-        frame = parser.parse()
+        parsed = parse_table(_text(part, mapping, dropped), mapping, typed=part.table.typed)
         alike = groups.setdefault((part.role, frozenset(part.columns if part.role == "details" else ())), [])
-        alike.append(spelled_like(frame, alike[0]) if alike else frame)
-        problems += [*part.table.problems, *parser.problems]
-        settled |= parser.settled
+        alike.append(spelled_like(parsed.frame, alike[0]) if alike else parsed.frame)
+        problems += [*part.table.problems, *parsed.problems]
+        settled |= parsed.settled
 
     stays = _joined({key: stack(frames) for key, frames in groups.items()}, dropped, problems)
     stays = _with_age(stays, problems)

@@ -15,7 +15,7 @@ from triage.extract.columns import header_key
 from triage.extract.problems import Problem
 
 _PADDING = " \t\r\n\u00a0\u200b\u202f\ufeff\x1a"
-_TOTAL = re.compile(r"(grand )?(totals?|sum)\b.*|\(\d+ rows?\b.*", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(totals?|sum)\W*|\(\d+ rows?\b.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def make_table(
     keep = (filled > 0) & ~repeats_header
     for last in np.flatnonzero(keep)[:-11:-1]:
         first_cell = next(text for _, column in named if (text := column[last].as_py()))
-        is_note = filled[last] == 1 and len(named) > 2 and " " in first_cell
+        is_note = filled[last] == 1 and len(named) > 2 and not re.fullmatch(r"\w\S*", first_cell)
         if not (is_note or _TOTAL.fullmatch(first_cell)):
             break
         keep[last] = False

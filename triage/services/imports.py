@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from triage.cohort.derive import derive_cohort, extract_end
+from triage.cohort.derive import derive_cohort
 from triage.cohort.feed import check_same_source, revise
 from triage.cohort.findings import absent_columns, findings
 from triage.cohort.flow import Flow
+from triage.cohort.stay_facts import extract_end
 from triage.errors import Refused, TriageError
 from triage.extract.files import read_tables
 from triage.extract.mapping import Mapping, parse_mapping
@@ -71,14 +72,9 @@ def import_files(caller: Caller, files: Sequence[Path], mapping: Mapping | None 
     """All or nothing. With no mapping, the last import's is used again."""
     while True:
         try:
-            return _import(caller, files, mapping)
+            return store_prepared(caller, _prepare_files(caller, files=files, mapping=mapping))
         except _Overtaken:
             continue
-
-
-def _import(caller: Caller, files: Sequence[Path], mapping: Mapping | None) -> Imported:
-    prepared = _prepare_files(caller, files=files, mapping=mapping)
-    return store_prepared(caller, prepared)
 
 
 def store_prepared(caller: Caller, prepared: Prepared) -> Imported:

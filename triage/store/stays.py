@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import JSON, Column, Connection, Date, Integer, Table, Text, select
 
-from triage.cohort.derive import Cohort, derive_cohort, extract_end
+from triage.cohort.derive import Cohort, derive_cohort
 from triage.cohort.feed import Revision, cohort_beside, same_kinds
+from triage.cohort.stay_facts import extract_end
 from triage.extract.levels import stack
 from triage.extract.mapping import Mapping, parse_mapping
 from triage.extract.reading import Extract

@@ -1,0 +1,80 @@
+from datetime import date
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.driving import Server, enter_as, enter_demo, go_to, settle
+from tests.extracts import messy_spreadsheet
+from triage.cohort.simulation import simulate
+
+FIT_MILLISECONDS = 900_000
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+    settle(page)
+
+
+def choose(page, box, option):
+    page.get_by_role("combobox", name=box).click()
+    press(page, option, "option")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_demo_shows_its_flow_its_gaps_and_its_source(open_page, server, shot, scheme):
+    page = open_page(color_scheme=scheme)
+    enter_demo(page, server, "analyst")
+    expect(page.get_by_text("Excluded: died")).to_be_visible()
+    shot(page, f"data-cohort-{scheme}")
+    press(page, "Missing values", "tab")
+    expect(page.get_by_role("alert").filter(has_text="language is Spanish")).to_be_visible()
+    shot(page, f"data-missing-{scheme}")
+    press(page, "Imports", "tab")
+    expect(page.get_by_text("has SHA-256")).to_be_visible()
+    press(page, "Upload", "tab")
+    expect(page.get_by_text("The demo holds simulated patients only")).to_be_visible()
+
+
+def test_from_an_unfamiliar_spreadsheet_to_a_worklist(page, workspace, signed_in, shot, tmp_path):
+    stays = simulate(stays=2_000, seed=5, end=date.today(), years=1)
+    spreadsheet = messy_spreadsheet(tmp_path / "discharges.xlsx", stays)
+    with Server(workspace.root) as server:
+        enter_as(page, server, signed_in(workspace, "analyst", "clinician", name="demo-user"))
+        go_to(page, "Data")
+        page.locator("input[type=file]").set_input_files(spreadsheet)
+        expect(page.get_by_text("proposed from the headers and values")).to_be_visible()
+        page.get_by_text("Diagnosis columns").scroll_into_view_if_needed()
+        shot(page, "data-mapping")
+        press(page, "Codes", "tab")
+        choose(page, "OH", "Another hospital")
+        shot(page, "data-codes")
+        press(page, "Preview")
+        expect(page.get_by_text("'haemolysed' (discharges.xlsx row 7)")).to_be_visible()
+        expect(page.get_by_text("own words")).to_have_count(0)
+        page.get_by_role("button", name="Import", exact=True).scroll_into_view_if_needed()
+        shot(page, "data-preview")
+        assert not any(name in page.content() for name in stays["patient_name"][:20])
+
+        press(page, "Import")
+        press(page, "Cohort", "tab")
+        page.get_by_role("link", name="Next: fit and review a model").click()
+        press(page, "Start the fit")
+        approve = page.get_by_role("button", name="Approve")
+        approve.click(timeout=FIT_MILLISECONDS)
+        page.get_by_role("dialog").get_by_role("textbox").fill("First model")
+        press(page, "Confirm")
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        go_to(page, "Worklist")
+        in_hospital = stays.loc[stays["discharged_at"].isna(), "patient_name"]
+        assert sum(name in page.content() for name in in_hospital) > 0
+
+        go_to(page, "Data")
+        press(page, "Imports", "tab")
+        shot(page, "data-imports")
+        press(page, "Withdraw")
+        page.get_by_role("dialog").get_by_role("textbox").fill("A trial")
+        press(page, "Withdraw import 1")
+        expect(page.get_by_text("There are no stays yet")).to_be_visible()
+        psutil.wait_procs(psutil.Process(server.process.pid).children(), FIT_MILLISECONDS / 1000)
+        assert "  File " not in server.output

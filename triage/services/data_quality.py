@@ -1,0 +1,81 @@
+"""Is the imported data sound? Its flow, its gaps and what it lacks."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from triage.cohort.derive import Cohort
+from triage.cohort.findings import absent_columns
+from triage.cohort.flow import Flow
+from triage.cohort.inputs import HISTORY
+from triage.cohort.missingness import missing_by_subgroup
+from triage.evaluation.attributes import attribute_name, attributes, subgroup_name
+from triage.extract.columns import label
+from triage.services.guard import Call, service
+from triage.services.permissions import Permission
+from triage.store.stays import current_cohort, data_version
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Counts only, already in clinical words. `missing` is each input's share of stays without it."""
+
+    flow: Flow
+    extract_end: date | None
+    current: int
+    monthly: pd.Series | None
+    conflicts: dict[str, int]
+    absent: dict[str, str]
+    missing: pd.Series
+    by_subgroup: pd.DataFrame
+
+
+@service(Permission.VIEW_DATA, "data.view")
+def view_quality(call: Call) -> Quality | None:
+    return quality(call)
+
+
+def quality(call: Call) -> Quality | None:
+    def compute() -> Quality | None:
+        cohort = current_cohort(call.db, call.workspace)
+        return cohort and _quality(cohort)
+
+    version = data_version(call.db)
+    return call.workspace.cache.get("quality", version, compute) if version else None
+
+
+def _quality(cohort: Cohort) -> Quality:
+    mapping, inputs = cohort.mapping, cohort.inputs
+    named = [
+        *inputs.numeric,
+        *inputs.category,
+        *inputs.diagnoses[:1],
+        "ethnicity",
+        "language",
+        *mapping.own_columns,
+    ]
+    columns = [name for name in dict.fromkeys(named) if name in cohort.stays and name not in HISTORY]
+    # Patients still in hospital are left out: what they lack is not missing, only not yet known.
+    stays = cohort.eligible if len(cohort.eligible) else cohort.stays
+    table = missing_by_subgroup(stays, columns, attributes(stays, mapping))
+    by_subgroup = table.assign(
+        column=[label(name, mapping) for name in table["column"]],
+        attribute=[attribute_name(name, mapping) for name in table["attribute"]],
+        subgroup=list(map(subgroup_name, table["attribute"], table["subgroup"])),
+    )
+    monthly = None
+    if cohort.extract_end and "discharged_at" in cohort.stays:
+        days = cohort.stays["discharged_at"].dropna()
+        days = days[days.dt.normalize() <= pd.Timestamp(cohort.extract_end)]
+        monthly = days.dt.normalize().value_counts().sort_index().resample("MS").sum() if len(days) else None
+    return Quality(
+        cohort.flow,
+        cohort.extract_end,
+        len(cohort.current),
+        monthly,
+        {label(name, mapping): patients for name, patients in cohort.conflicts.items()},
+        {label(name, mapping): cost for name, cost in absent_columns(cohort.stays).items()},
+        stays[columns].isna().mean().rename(lambda name: label(name, mapping)).sort_values(ascending=False),
+        by_subgroup,
+    )
