@@ -7,12 +7,12 @@ import streamlit as st
 from triage.decision.words import risk_sentence
 from triage.errors import TriageError
 from triage.services.patients import explanation_letter, view_patient
-from triage.web import patient_tabs
 from triage.web.downloads import download
 from triage.web.patient_decision import show_decision
 from triage.web.patient_opening import WORKLIST_PAGE, following_stays, open_patient, open_stay
-from triage.web.patient_risk import show_risk
+from triage.web.patient_risk import show_facts, show_risk
 from triage.web.patient_search import show_search
+from triage.web.patient_tabs import show_tabs
 from triage.web.patient_words import discharge, joined, name_of, where, who
 from triage.web.session import caller
 from triage.web.text import plain
@@ -49,15 +49,13 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 if score:
     st.header(risk_sentence(score.risk, score.low, score.high))
-deciding, picture = st.columns([1, 1.8], gap="medium")
-with deciding, st.container(border=True):
-    show_decision(patient)
-    if patient.appealed:
-        st.badge("An appeal is open: see Appeals below", color="orange")
-if score:
-    with picture:
+# The buttons are on the right, so that a second click on a name in the list cannot land on one.
+evidence, deciding = st.columns([1.8, 1], gap="medium")
+with evidence:
+    if score:
         show_risk(score, patient.assessment.policy.threshold, key="risk")
-        if advice := patient_tabs.most_worth_finding_out(patient):
-            st.markdown(advice)
-
-patient_tabs.show_tabs(patient)
+    else:
+        show_facts(patient.assessment, height=280)
+with deciding, st.container(border=True, gap="xsmall"):
+    show_decision(patient)
+show_tabs(patient)

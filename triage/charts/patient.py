@@ -37,7 +37,7 @@ def risk_bands(score: Score) -> pd.DataFrame:
 def risk_distribution(score: Score, threshold: float) -> go.Figure:
     above = float(np.mean(np.array(score.draws) > threshold))
     title = f"The chance that this risk is above the threshold is {chance_words(above)}"
-    chart = figure(title, "Risk of returning within 30 days", "How likely", height=235, wrap=70)
+    chart = figure(title, "Risk of returning within 30 days", "How likely", height=215, wrap=70)
     bands = risk_bands(score)
     middle = (bands["low"] + bands["high"]) / 2
     chart.add_bar(
@@ -50,8 +50,9 @@ def risk_distribution(score: Score, threshold: float) -> go.Figure:
     return chart.update_layout(
         **threshold_line(threshold, flip=threshold > 0.7 * right),
         bargap=0.05,
+        showlegend=False,
         xaxis={"range": [0, right], "tickformat": ".0%"},
-        yaxis={"showticklabels": False, "showgrid": False, "range": [0, 1.2 * bands["chance"].max()]},
+        yaxis={"showticklabels": False, "showgrid": False, "range": [0, 1.3 * bands["chance"].max()]},
     )
 
 

@@ -8,7 +8,7 @@ from triage.charts.patient import threshold_line
 from triage.charts.theme import MUTED, PRIMARY, WARNING, faint, figure
 from triage.decision.words import money
 
-HEIGHT = 300
+HEIGHT = 295
 
 
 def cost_chart(costs: pd.DataFrame, *, threshold: float, saving: float, limited: bool) -> go.Figure:
@@ -20,9 +20,7 @@ def cost_chart(costs: pd.DataFrame, *, threshold: float, saving: float, limited:
         if best["cost"] < 0
         else "At no threshold would the programme have paid for itself"
     )
-    chart = figure(
-        title, "Offer above this risk", "Cost a week, against no programme", height=HEIGHT, wrap=110
-    )
+    chart = figure(title, "Offer above this risk", "Net cost a week", height=HEIGHT, wrap=110)
     shown = costs[costs["threshold"] <= max(0.5, 1.2 * threshold)]
     x = shown["threshold"].tolist()
     band = [*shown["low"].round(), *shown["high"].round()[::-1]]

@@ -16,7 +16,7 @@ from triage.extract.mapping import Mapping
 from triage.model.explain import contributions, drivers
 from triage.model.fitted import FittedModel
 
-DRIVERS_SHOWN = 7
+DRIVERS_SHOWN = 9
 THE_REST = "Everything else"
 BOOKKEEPING = "days_observed"
 # They move the risk, but tell a nurse nothing about the person.

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from triage.cohort.derive import Cohort
 from triage.cohort.holdout import id_rank
 from triage.decision.capacity import hospital_of
 
@@ -34,3 +35,18 @@ def latest(stays: pd.DataFrame, count: int) -> pd.DataFrame:
     if "discharged_at" in stays:
         by_id = by_id.sort_values("discharged_at", ascending=False, kind="stable", na_position="first")
     return by_id.head(count)
+
+
+def still_current(cohort: Cohort) -> pd.DataFrame:
+    """The current stays, less those whose patient has since come back or died."""
+    current, stays = cohort.current, cohort.stays
+    if "died_at" in current:
+        current = current[current["died_at"].isna()]
+    if current.empty or not {"patient_id", "admitted_at"} <= set(stays):
+        return current
+    theirs = stays.loc[stays["patient_id"].isin(current["patient_id"]), ["patient_id", "admitted_at"]]
+    # An admission dated after the extract is a mistake, and must not hide anyone.
+    theirs = theirs[theirs["admitted_at"].dt.normalize() <= pd.Timestamp(cohort.extract_end)]
+    last = theirs.groupby("patient_id")["admitted_at"].max().reindex(current["patient_id"]).to_numpy()
+    came_back = (current["admitted_at"] < last) & (current["discharged_at"] <= last)
+    return current[~came_back]

@@ -51,7 +51,7 @@ def lodge_appeal(call: Call, *, stay_id: str, grounds: str) -> Appeal:
     return appeal
 
 
-@service(Permission.LODGE_APPEAL, "patient.search")
+@service(Permission.LODGE_APPEAL, "appeal.find_stay")
 def latest_stay(call: Call, *, patient_id: str) -> str:
     """For lodging an appeal by record number."""
     stays = cohort_of(call).stays

@@ -11,7 +11,7 @@ from triage.decision.allocation import Recommendation, priority, recommend
 from triage.decision.assessment import main_reasons
 from triage.decision.capacity import Places, hospital_of, monday_of, places_on
 from triage.decision.choices import Choice
-from triage.decision.listing import identities, latest
+from triage.decision.listing import identities, latest, still_current
 from triage.errors import Refused, TriageError
 from triage.model.fitted import FittedModel
 from triage.services.guard import Call
@@ -143,7 +143,7 @@ def _caseload(call: Call, advice: Adviser, live: PolicyVersion, appealed: frozen
 
 def _listed(call: Call, cohort: Cohort) -> pd.DataFrame:
     if not cohort.current.empty:
-        return cohort.current
+        return still_current(cohort)
     stays = cohort.stays[cohort.stays["excluded"].isna()]
     if version := models.approved(call.db) or models.newest(call.db):
         held = stays["stay_id"].isin(models.held_out(call.workspace, version)["stay_id"])

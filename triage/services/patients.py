@@ -8,6 +8,7 @@ import pandas as pd
 
 from triage.decision.assessment import Assessment, Fact, missing
 from triage.decision.capacity import Places
+from triage.decision.choices import Progress
 from triage.decision.information import Information, worth_finding_out
 from triage.decision.listing import identities, latest, patient_of
 from triage.errors import TriageError
@@ -16,7 +17,7 @@ from triage.model.explain import possible_values
 from triage.model.fitted import FittedModel
 from triage.reports.patient_letter import patient_letter
 from triage.services.assessments import Case, case_of
-from triage.services.caseload import cohort_of, today, within_reach
+from triage.services.caseload import FOLLOWED_FOR, cohort_of, today, within_reach
 from triage.services.decisions import DecisionRecord, record_of
 from triage.services.guard import Call, service
 from triage.services.permissions import Permission
@@ -38,6 +39,7 @@ class Patient:
     places: Places
     to_find_out: list[tuple[Fact, Information]]
     appealed: bool
+    other_offer: Decision | None  # still open, from another of this patient's stays
     seen: str
 
 
@@ -72,6 +74,7 @@ def view_patient(call: Call, *, stay_id: str) -> Patient:
         places=case.places,
         to_find_out=[(gaps[column], found) for column, found in worth.items()],
         appealed=stay_id in appeals.under_appeal(call.db),
+        other_offer=_other_offer(call, case),
         seen=case.seen,
     )
 
@@ -141,6 +144,16 @@ def explanation_letter(call: Call, *, stay_id: str) -> bytes:
         written=today(call),
         simulated=call.workspace.is_demo,
     ).encode()
+
+
+def _other_offer(call: Call, case: Case) -> Decision | None:
+    for made in decisions.search(
+        call.db, patient_id=case.identity["patient_id"], hospitals=call.actor.hospitals
+    ):
+        is_open = made.standing and made.holds_a_place and made.progress != Progress.COMPLETED
+        if is_open and made.stay_id != case.assessment.stay_id and call.now - made.at < FOLLOWED_FOR:
+            return made
+    return None
 
 
 def _model(case: Case) -> FittedModel:

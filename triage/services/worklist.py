@@ -31,7 +31,6 @@ class Worklist:
     """One page of one view. `counts` and `places` follow the filters."""
 
     rows: pd.DataFrame
-    page: int
     pages: int
     counts: dict[View, int]
     places: dict[str, Places]
@@ -68,12 +67,11 @@ def worklist(
     views = _views(rows, call.actor.name)
     rows = rows[views[view]]
     pages = max(math.ceil(len(rows) / PAGE_SIZE), 1)
-    page = min(max(page, 1), pages)
+    page = page if 1 <= page <= pages else 1
     shown = rows.iloc[(page - 1) * PAGE_SIZE : page * PAGE_SIZE].drop(columns="searched")
     call.note(patients=shown["patient_id"], model=load.adviser.model_id, policy=load.live.id)
     return Worklist(
         rows=shown if call.actor.sees_names else shown.assign(patient_name=""),
-        page=page,
         pages=pages,
         counts={name: int(chosen.sum()) for name, chosen in views.items()},
         places={name: load.places[name] for name in hospitals if not hospital or name == hospital},

@@ -167,7 +167,7 @@ def search(
 def places_used(db: Connection, since: datetime) -> Counter[str]:
     """By hospital. An offer that is withdrawn, or that the patient declines, gives its place back."""
     query = select(_c.hospital, func.count()).where(_LIVE_OFFER, _c.at >= since).group_by(_c.hospital)
-    return Counter(dict(db.execute(query).tuples().all()))
+    return Counter(dict(db.execute(query).all()))
 
 
 def unfinished(db: Connection, since: datetime) -> set[str]:

@@ -24,6 +24,8 @@ from triage.web.worklist_table import status_colour
 
 BUTTONS = {Choice.OFFER: "Offer support", Choice.NO_OFFER: "Do not offer", Choice.DEFER: "Defer"}
 _REFUSAL = "decision refusal"
+# A fact is pointed out beside the risk when it is at least this likely to change the advice.
+WORTH_A_MENTION = 0.05
 
 
 def show_decision(patient: Patient) -> None:
@@ -39,6 +41,7 @@ def show_decision(patient: Patient) -> None:
         with st.expander("Change the decision", key=f"change {decision.id}"):
             _show_recommendation(patient)
             _show_choices(patient)
+    _show_flags(patient)
 
 
 def decided_sentence(decision: Decision) -> str:
@@ -48,8 +51,28 @@ def decided_sentence(decision: Decision) -> str:
     return f"{decision_words(decision.choice)} by {decision.who} on {when(decision.at)}.{reason}{note}"
 
 
+def most_worth_finding_out(patient: Patient) -> str | None:
+    """Markdown, or None when no missing fact is likely to matter."""
+    for fact, found in patient.to_find_out:
+        if found.chance_of_change >= WORTH_A_MENTION:
+            return (
+                f"Most worth finding out: **{plain(fact.label)}** "
+                f"({chance_words(found.chance_of_change)} chance of crossing the threshold)."
+            )
+    return None
+
+
+def _show_flags(patient: Patient) -> None:
+    if patient.appealed:
+        st.markdown(":orange[**An appeal is open.**] See Appeals, below.")
+    if offer := patient.other_offer:
+        st.markdown(
+            f":orange[**Already offered support**] for another stay, on {when(offer.at)}. See History."
+        )
+
+
 def _heading(words: str, colour: str) -> None:
-    st.markdown(f"### :{colour}[{words}]", anchors=False)
+    st.subheader(f":{colour}[{words}]")
 
 
 def _show_recommendation(patient: Patient) -> None:
@@ -58,6 +81,8 @@ def _show_recommendation(patient: Patient) -> None:
     chance = shown.score and chance_words(shown.score.chance_worthwhile)
     worthwhile = f" The chance that support is worthwhile is **{chance}**." if chance else ""
     st.markdown(plain(grounds(shown)) + worthwhile)
+    if advice := most_worth_finding_out(patient):
+        st.markdown(advice)
 
 
 def _show_standing(decision: Decision) -> None:

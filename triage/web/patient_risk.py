@@ -1,5 +1,7 @@
 """A patient's risk and what lies behind it, drawn the same way today and in a decision's record."""
 
+from typing import Literal
+
 import streamlit as st
 
 from triage.charts.patient import hundred_figures, risk_bands, risk_distribution
@@ -11,12 +13,7 @@ from triage.web.patient_words import markup
 
 def show_risk(score: Score, threshold: float, *, key: str) -> None:
     figures, distribution = st.columns([1, 2.4], gap="medium")
-    returning = in_100(score.risk)
-    figures.image(
-        hundred_figures(score.risk),
-        caption=f"{returning} return, {100 - returning} do not",
-        alt=f"100 people, of whom {returning} are filled in",
-    )
+    figures.html(markup("figures.html", svg=hundred_figures(score.risk), returning=in_100(score.risk)))
     bands = (100 * risk_bands(score)).round(1).set_axis(["Risk from (%)", "To (%)", "Chance (%)"], axis=1)
     with distribution:
         chart(risk_distribution(score, threshold), bands, key=key)
@@ -39,9 +36,9 @@ def show_drivers(score: Score) -> None:
     )
 
 
-def show_facts(assessment: Assessment) -> None:
+def show_facts(assessment: Assessment, *, height: int | Literal["content"] = "content") -> None:
     st.dataframe(
         [{"In the record": fact.label, "Value": fact.words} for fact in assessment.facts],
-        height="content",
+        height=height,
         alt="What was recorded about this stay",
     )

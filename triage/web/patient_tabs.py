@@ -5,20 +5,18 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from triage.decision.assessment import Score, missing
+from triage.decision.assessment import Score
 from triage.decision.words import chance_words, decision_words, in_100, money, risk_sentence
 from triage.extract.columns import level_label
 from triage.services.patients import Changeable, Patient, changeable_inputs, patient_history, what_if
 from triage.web.appeals import show_patient_appeals
 from triage.web.components import explained
 from triage.web.decision_record import show_record
+from triage.web.patient_decision import most_worth_finding_out
 from triage.web.patient_risk import show_drivers, show_facts
 from triage.web.patient_words import discharge, when, where
 from triage.web.session import caller
 from triage.web.text import plain
-
-# A fact is pointed out beside the risk when it is at least this likely to change the advice.
-WORTH_A_MENTION = 0.05
 
 
 def show_tabs(patient: Patient) -> None:
@@ -26,7 +24,7 @@ def show_tabs(patient: Patient) -> None:
     if score := patient.assessment.score:
         views["Why this risk"] = lambda: show_drivers(score)
         views["What if"] = lambda: _show_what_if(patient, score)
-    views["Missing or unusual"] = lambda: _show_gaps(patient)
+        views["Missing or unusual"] = lambda: _show_gaps(patient, score)
     views["History"] = lambda: _show_history(patient)
     views["Appeals"] = lambda: show_patient_appeals(patient)
     for tab, show in zip(st.tabs(list(views), on_change="rerun"), views.values(), strict=True):
@@ -35,28 +33,18 @@ def show_tabs(patient: Patient) -> None:
                 show()
 
 
-def most_worth_finding_out(patient: Patient) -> str | None:
-    """Markdown, or None when no missing fact is likely to matter."""
-    for fact, found in patient.to_find_out:
-        if found.chance_of_change >= WORTH_A_MENTION:
-            return (
-                f"**Most worth finding out: {plain(fact.label)}.** The chance that it would put this "
-                f"patient on the other side of the threshold is {chance_words(found.chance_of_change)}."
-            )
-    return None
-
-
-def _show_gaps(patient: Patient) -> None:
+def _show_gaps(patient: Patient, score: Score) -> None:
     gaps, record = st.columns([3, 2], gap="medium")
     with record:
         show_facts(patient.assessment)
-    score, absent = patient.assessment.score, missing(patient.assessment.facts)
-    if score and score.unusual:
+    if patient.identity["in_hospital"]:
+        gaps.markdown(
+            "This patient is still in hospital, so the record and the risk may change before they leave."
+        )
+    if score.unusual:
         gaps.warning(plain(score.unusual))
-    if not absent:
+    if not patient.to_find_out:
         gaps.markdown("Nothing is missing from this record.")
-    elif score is None:
-        gaps.markdown(f"Not recorded: {plain(', '.join(fact.label for fact in absent))}.")
     else:
         gaps.markdown(
             most_worth_finding_out(patient) or "None of the missing facts is likely to change the advice."
@@ -140,7 +128,7 @@ def _new_value(changeable: Changeable, key: str) -> float | str | None:
 
 
 def _stay_row(stay: pd.Series, open_stay: str) -> dict[str, str]:
-    outcome = {1: "Yes", 0: "No"}.get(stay["readmitted"], "Not yet known")
+    outcome = {1: "Yes", 0: "No"}.get(stay["readmitted"], "Too recent to count")
     return {
         "Stay": stay["stay_id"] + (" (this stay)" if stay["stay_id"] == open_stay else ""),
         "Discharge": discharge(stay),

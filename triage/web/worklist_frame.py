@@ -18,12 +18,12 @@ EMPTY = {
     View.MINE: "You have not decided about anyone on this list yet. Start under To review.",
     View.ALL: "Nobody is on this list. An analyst can import newer stays.",
 }
-_DEFAULTS = {"view": View.TO_REVIEW, "hospital": None, "department": None, "search": "", "page": 1}
+_DEFAULTS = {"view": View.TO_REVIEW, "hospital": None, "department": None, "search": ""}
 
 
 def chosen() -> dict[str, Any]:
     """The controls' values, which are needed to count the views before the controls are drawn."""
-    return {name: st.session_state.get(f"worklist {name}", default) for name, default in _DEFAULTS.items()}
+    return _filters() | {"page": st.session_state.get(_page_key(), 1)}
 
 
 def show_notices(found: Worklist) -> None:
@@ -76,7 +76,7 @@ def show_controls(found: Worklist) -> None:
             list(View),
             default=View.TO_REVIEW,
             required=True,
-            format_func=lambda view: f"{view} {found.counts[view]:,}",
+            format_func=lambda view: f"{view} ({found.counts[view]:,})",
             **_control("view"),
         )
         for name, options in (("hospital", found.hospitals), ("department", found.departments)):
@@ -96,17 +96,20 @@ def show_controls(found: Worklist) -> None:
 
 def show_pages(found: Worklist) -> None:
     if found.pages > 1:
-        st.session_state["worklist page"] = found.page
-        st.pagination(found.pages, key="worklist page", persist_state="session")
+        st.pagination(found.pages, key=_page_key(), persist_state="session")
+
+
+def _filters() -> dict[str, Any]:
+    return {name: st.session_state.get(f"worklist {name}", default) for name, default in _DEFAULTS.items()}
+
+
+def _page_key() -> str:
+    """Each view and filter keeps its own page."""
+    return f"worklist page {_filters()}"
 
 
 def _control(name: str) -> dict[str, Any]:
-    return {
-        "key": f"worklist {name}",
-        "label_visibility": "collapsed",
-        "persist_state": "session",
-        "on_change": lambda: st.session_state.update({"worklist page": 1}),
-    }
+    return {"key": f"worklist {name}", "label_visibility": "collapsed", "persist_state": "session"}
 
 
 def _by_hospital(places: dict[str, Places]) -> list[dict[str, object]]:
