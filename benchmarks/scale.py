@@ -1,6 +1,6 @@
 """Fitting and scoring partitions on a local Dask cluster.
 
-python -m benchmarks.scale --stays 10000000 --workers 2
+python -m benchmarks.scale --stays 10000000 --workers 2 --step fit
 python -m benchmarks.scale --stays 1000000 --workers 1 --workers 2
 """
 
@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 from distributed import Client
 
-from tests.simulated import local_cluster, write_partition
+from tests.simulated import cohort_of, local_cluster, quick_model, write_partition
 from triage.extract.mapping import load_mapping
 from triage.inference.partitioned_fit import fit_partitions, score_partitions
 from triage.inference.request import FitRequest
@@ -41,38 +41,49 @@ def measured(row, step):
     row[f"{step} s"] = time.perf_counter() - started
 
 
-def run(folder, cluster, score):
+def run(folder, cluster, steps):
     row, mapping, address = {}, load_mapping("demo"), cluster.scheduler_address
-    started, steps = time.perf_counter(), {}
+    started, seen = time.perf_counter(), set()
 
     def progress(fraction, text):
-        if text not in steps:
-            steps[text] = time.perf_counter() - started
-            click.echo(f"{steps[text]:6.0f} s  {text}", err=True)
+        if text not in seen:
+            seen.add(text)
+            click.echo(f"{time.perf_counter() - started:6.0f} s  {text}", err=True)
 
-    with measured(row, "fit"):
-        model = fit_partitions(folder, mapping, FitRequest(), scheduler=address, progress=progress).fit.model
-    if score:
+    if "fit" in steps:
+        with measured(row, "fit"):
+            model = fit_partitions(
+                folder, mapping, FitRequest(), scheduler=address, progress=progress
+            ).fit.model
+        row |= {"R-hat": model.diagnostics.rhat_max, "Pareto k": model.diagnostics.pareto_k}
+    else:
+        cohort = cohort_of(pd.read_parquet(min(folder.iterdir())))
+        model = quick_model(cohort.eligible, cohort, interactions=True)
+    if "score" in steps:
         with tempfile.TemporaryDirectory() as out, measured(row, "score"):
             score_partitions(model, folder, mapping, out=Path(out, "risks"), scheduler=address)
-    return row | {"R-hat": model.diagnostics.rhat_max, "Pareto k": model.diagnostics.pareto_k}
+    return row
 
 
 @click.command()
 @click.option("--stays", default=400_000, show_default=True)
 @click.option("--workers", multiple=True, default=[1, 2], show_default=True, help="Repeat it to compare.")
 @click.option("--memory", default="2GB", show_default=True, help="Each worker's limit.")
-@click.option("--score/--no-score", default=True)
-def main(stays, workers, memory, score):
+@click.option("--step", "steps", multiple=True, type=click.Choice(["fit", "score"]), default=["fit", "score"])
+@click.option("--keep", type=click.Path(path_type=Path), help="Keep the partitions here for another run.")
+def main(stays, workers, memory, steps, keep):
     partitions, rows = -(-stays // STAYS_A_PARTITION), {}
-    with tempfile.TemporaryDirectory() as folder:
-        with local_cluster(max(workers)) as cluster, Client(cluster) as client:
-            client.gather(
-                client.map(write_partition, range(partitions), folder=folder, stays=stays // partitions)
-            )
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(keep or scratch, str(stays))
+        folder.mkdir(parents=True, exist_ok=True)
+        if len(list(folder.iterdir())) < partitions:
+            with local_cluster(max(workers)) as cluster, Client(cluster) as client:
+                client.gather(
+                    client.map(write_partition, range(partitions), folder=folder, stays=stays // partitions)
+                )
         for count in workers:
             with local_cluster(count, memory_limit=memory) as cluster:
-                rows[count] = run(Path(folder), cluster, score)
+                rows[count] = run(folder, cluster, steps)
     table = pd.DataFrame(rows).T.rename_axis("workers")
     for step in table.filter(like=" s"):
         table[f"{step}peed-up"] = table[step].iloc[0] / table[step]

@@ -27,9 +27,11 @@ def cohort_of(extract):
     return derive_cohort(read)
 
 
-def quick_model(stays, cohort, **options):
-    """The Gaussian approximation with no interactions: a real fit that takes a second."""
-    spec = select_terms(partitioned(stays), cohort.inputs, FitOptions(interactions=False, **options)).spec
+def quick_model(stays, cohort, interactions=False, **options):
+    """The Gaussian approximation alone: a real fit that takes a second."""
+    spec = select_terms(
+        partitioned(stays), cohort.inputs, FitOptions(interactions=interactions, **options)
+    ).spec
     return fit_gaussian(stays, spec)
 
 

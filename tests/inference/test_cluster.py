@@ -4,6 +4,7 @@ import os
 import re
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import dask
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from click.testing import CliRunner
 from distributed import Client
 
+import triage
 from tests.simulated import END, cohort_of, local_cluster, quick_model, write_partition
 from triage.cli.main import main
 from triage.cohort.simulation import simulate
@@ -20,11 +22,10 @@ from triage.errors import TriageError
 from triage.extract.levels import stack
 from triage.extract.mapping import load_mapping
 from triage.inference import cluster as cluster_module
+from triage.inference import fitting
 from triage.inference.cluster import spread
 from triage.inference.partitioned_cohort import partitioned_cohort
-from triage.inference.partitioned_fit import fit_partitions, score_partitions
-from triage.inference.request import FitRequest
-from triage.model.spec import FitOptions
+from triage.inference.partitioned_fit import score_partitions
 from triage.services.guard import operator_at
 from triage.store import models
 
@@ -47,8 +48,21 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def alone(folder):
-    return fit_partitions(folder, DEMO, FitRequest(options=FitOptions(interactions=False)))
+def alone(folder, tmp_path_factory):
+    """The partitions fitted by the command, in this process."""
+    root = tmp_path_factory.mktemp("workspace")
+    fitted = run(f"fit --partitions {folder} --mapping demo --no-interactions --workspace {root}")
+    assert fitted.exit_code == 0, fitted.output
+    workspace = operator_at(root).workspace
+    with workspace.transaction() as db:
+        [version] = models.versions(db)
+    return SimpleNamespace(
+        root=root,
+        version=version,
+        model=models.load_model(workspace, version),
+        fitting=models.fitting_stays(workspace, version),
+        held_out=models.held_out(workspace, version),
+    )
 
 
 def run(command):
@@ -61,59 +75,48 @@ def test_the_work_is_done_by_other_processes(cluster):
         assert os.getpid() not in parts.total(lambda part: [os.getpid()])
 
 
-def test_a_fit_that_loses_a_worker_equals_the_one_from_a_single_process(cluster, folder, alone):
-    killed = []
+def test_a_fit_that_loses_a_worker_equals_the_one_from_a_single_process(
+    cluster, folder, alone, monkeypatch, tmp_path
+):
+    lost, approximate = [], fitting.approximate
 
-    def kill_the_worker_that_holds_most(fraction, text):
-        if text == "Summing the stays":
-            with Client(cluster, set_as_default=False) as client:
-                address, held = max(client.has_what().items(), key=lambda item: len(item[1]))
-                worker = psutil.Process(client.run(os.getpid, workers=[address])[address])
-            assert worker in psutil.Process().children(recursive=True)
-            worker.kill()
-            killed.extend(held)
+    def lose_a_worker_midway(*arguments, **options):
+        approximation = approximate(*arguments, **options)
+        with Client(cluster, set_as_default=False) as client:
+            address, held = max(client.has_what().items(), key=lambda item: len(item[1]))
+            worker = psutil.Process(client.run(os.getpid, workers=[address])[address])
+        assert worker in psutil.Process().children(recursive=True)
+        worker.kill()
+        lost.extend(held)
+        return approximation
 
-    request = FitRequest(options=FitOptions(interactions=False))
-    done = fit_partitions(
-        folder, DEMO, request, scheduler=cluster.scheduler_address, progress=kill_the_worker_that_holds_most
-    )
-    assert killed
-    assert np.array_equal(done.fit.model.coefficients, alone.fit.model.coefficients)
-    pd.testing.assert_frame_equal(done.held_out, alone.held_out)
+    monkeypatch.setattr(fitting, "approximate", lose_a_worker_midway)
+    address, out = cluster.scheduler_address, tmp_path / "risks"
+    model = triage.fit_partitions(folder, "demo", scheduler=address, options={"interactions": False})
+    assert lost
+    assert np.array_equal(model.data["resampled_posterior"]["coefficient"][0], alone.model.coefficients)
+    assert triage.predict_partitions(model, folder, out=out, scheduler=address) == 6000
 
 
 def test_partitions_fit_what_one_table_of_the_same_stays_does(folder, alone):
     whole = cohort_of(pd.read_parquet(folder))
-    fitting = whole.eligible[whole.eligible["stay_id"].isin(alone.fitting["stay_id"])]
+    same = whole.eligible[whole.eligible["stay_id"].isin(alone.fitting["stay_id"])]
     assert len(alone.fitting) + len(alone.held_out) == whole.flow.eligible
-    assert alone.fit.model.spec.readmitted == fitting["readmitted"].sum()
-    risks = [
-        model.predict(alone.held_out)["risk"] for model in (alone.fit.model, quick_model(fitting, whole))
-    ]
+    assert alone.model.spec.readmitted == same["readmitted"].sum()
+    risks = [model.predict(alone.held_out)["risk"] for model in (alone.model, quick_model(same, whole))]
     assert abs(risks[0] - risks[1]).mean() < 0.005
 
 
-def test_scores_from_the_cluster_equal_those_from_this_process(cluster, folder, alone, tmp_path):
-    model, out = alone.fit.model, tmp_path / "risks"
-    count, _ = score_partitions(model, folder, DEMO, out=out, scheduler=cluster.scheduler_address)
-    risks = pd.read_parquet(out).set_index("stay_id")
-    assert count == len(risks) == 6000
-    expected = model.predict(alone.held_out)
-    assert np.array_equal(risks.loc[alone.held_out["stay_id"], "risk"], expected["risk"])
-    with pytest.raises(TriageError, match="exists already"):
-        score_partitions(model, folder, DEMO, out=out)
-
-
-def test_the_commands_make_a_candidate_to_evaluate_and_score_with(cluster, folder, tmp_path):
-    common = f"--workspace {tmp_path / 'workspace'} --scheduler {cluster.scheduler_address}"
-    fitted = run(f"fit --partitions {folder} --mapping demo --no-interactions {common}")
-    assert fitted.exit_code == 0, fitted.output
-    assert run(f"evaluate --workspace {tmp_path / 'workspace'}").exit_code == 0
-    assert "Scored 6,000 stays" in run(f"score {folder} --out {tmp_path / 'risks'} {common}").output
-    with operator_at(tmp_path / "workspace").workspace.transaction() as db:
-        [version] = models.versions(db)
-    assert version.state == "candidate"
-    assert version.fitting_count == pytest.approx(4 * version.held_out_count, rel=0.01)
+def test_the_candidate_can_be_evaluated_and_scores_alike_on_the_cluster(cluster, folder, alone, tmp_path):
+    assert alone.version.state == "candidate"
+    assert alone.version.fitting_count == pytest.approx(4 * alone.version.held_out_count, rel=0.01)
+    assert run(f"evaluate --workspace {alone.root}").exit_code == 0
+    address = cluster.scheduler_address
+    score = f"score {folder} --out {tmp_path / 'risks'} --workspace {alone.root} --scheduler {address}"
+    assert "Scored 6,000 stays" in run(score).output
+    risks = pd.read_parquet(tmp_path / "risks").set_index("stay_id")
+    assert np.array_equal(risks.loc[alone.held_out["stay_id"], "risk"], alone.held_out["risk"])
+    assert run(score).exit_code != 0, "it must not write over the risks"
 
 
 def test_the_guides_recipe_keeps_patients_whole_and_the_cohort_the_same(tmp_path, monkeypatch):
@@ -158,17 +161,24 @@ def test_bad_partitions_are_refused_and_nothing_is_written(cluster, alone, tmp_p
     before = set(tmp_path.iterdir())
     with pytest.raises(TriageError, match=message):
         score_partitions(
-            alone.fit.model, tmp_path, DEMO, out=tmp_path / "out", scheduler=cluster.scheduler_address
+            alone.model, tmp_path, DEMO, out=tmp_path / "out", scheduler=cluster.scheduler_address
         )
     assert set(tmp_path.iterdir()) == before
 
 
-def test_a_scheduler_that_does_not_answer_gets_a_plain_message():
+def test_a_scheduler_that_does_not_answer_gets_a_plain_message(folder, tmp_path):
     with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(TriageError, match="No Dask scheduler answers"), spread([1], address):
-            pass
+        result = run(f"fit --partitions {folder} --scheduler {address} --workspace {tmp_path}")
+    assert result.exit_code == 1
+    assert "No Dask scheduler answers" in result.output
+
+
+def test_workers_with_other_code_are_refused(cluster, monkeypatch):
+    monkeypatch.setattr(cluster_module, "_code_checksum", lambda: str(os.getpid()))
+    with pytest.raises(TriageError, match="this version of Triage"), spread([1], cluster.scheduler_address):
+        pass
 
 
 def test_a_scheduler_with_no_workers_gets_a_plain_message(monkeypatch):

@@ -40,7 +40,7 @@ def simulate(
 ) -> pd.DataFrame:
     """Exactly `stays` rows in order of admission, as a hospital's file would hold them, plus `true_risk`.
 
-    A `stable` network has no coding change. Ids carry the seed, so extracts with different seeds can be combined.
+    A `stable` network has no coding change. Ids carry the seed, so different seeds' extracts can be combined.
     """
     if not 1 <= stays <= MAX_STAYS:
         raise TriageError(

@@ -1,10 +1,12 @@
 """Partitions worked on by a Dask cluster."""
 
+import hashlib
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from triage.errors import TriageError
@@ -59,10 +61,7 @@ def spread[Part](parts: Sequence[Part], scheduler: str | None) -> Iterator[Parti
             "as it prints it, such as tcp://HOST:8786."
         ) from None
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
-        try:
-            client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
-        except TimeoutError:
-            raise TriageError("The scheduler has no workers. Start some with `dask worker`.") from None
+        _check_workers(client)
         try:
             yield OnCluster(client, parts)
         except KilledWorker:
@@ -70,3 +69,18 @@ def spread[Part](parts: Sequence[Part], scheduler: str | None) -> Iterator[Parti
                 "Workers kept dying on one partition, usually for lack of memory. "
                 "Make the partitions smaller, or give each worker more memory."
             ) from None
+
+
+def _check_workers(client: "Client") -> None:
+    try:
+        client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
+    except TimeoutError:
+        raise TriageError("The scheduler has no workers. Start some with `dask worker`.") from None
+    # Another version might add up a different model without a word. A worker with none answers with an error.
+    if set(client.run(_code_checksum, on_error="return").values()) != {_code_checksum()}:
+        raise TriageError("Some workers do not have this version of Triage. Install it on all of them.")
+
+
+def _code_checksum() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode()).hexdigest()
