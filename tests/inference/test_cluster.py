@@ -182,7 +182,7 @@ def test_workers_with_other_code_are_refused(cluster, monkeypatch):
 
 
 def test_a_scheduler_with_no_workers_gets_a_plain_message(monkeypatch):
-    monkeypatch.setattr(cluster_module, "WAIT_FOR_WORKERS", "0.2s")
+    monkeypatch.setattr(cluster_module, "SECONDS_FOR_WORKERS", 0.2)
     with (
         local_cluster(0) as empty,
         pytest.raises(TriageError, match="no workers"),

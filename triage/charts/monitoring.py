@@ -6,13 +6,13 @@ import plotly.graph_objects as go
 from triage.charts.forest import LONGEST_LABEL, Mark, forest, shortened
 from triage.charts.theme import MUTED, PRIMARY, SERIES, WARNING, faint, figure, safe
 from triage.evaluation.drift_calibration import TOLERANCE
-from triage.evaluation.drift_findings import month_name
 from triage.evaluation.drift_inputs import InputDrift, Shift
-from triage.evaluation.programme import SupportEffect
+from triage.evaluation.programme import Practice, SupportEffect
 
 _HEIGHT = 310
 _MOST_TICKS = 8
 _MOST_BARS = 10
+_MOST_ROWS = 20
 _SYMBOLS = ("circle", "square", "diamond")
 _TOLERATED = (1 / TOLERANCE, TOLERANCE)
 
@@ -21,9 +21,10 @@ def ratio_chart(table: pd.DataFrame) -> go.Figure:
     """Observed over expected for everyone, with each month's own figure, or for one subgroup."""
     last = table.iloc[-1]
     who = f"{last['subgroup']}: readmissions" if "subgroup" in table else "Readmissions"
-    title = f"{who} were {last['ratio']:.2f} times those expected in {month_name(last['month'])}"
+    title = f"{who} are about {last['ratio']:.2f} times those expected"
     chart = _tracked(table, "ratio", title, "Observed over expected", ".2f")
-    if "observed" in table:
+    if "subgroup" in table:
+        return _against(chart, 1)
         chart.add_scatter(
             x=_days(table["month"]),
             y=(table["observed"] / table["predicted"]).tolist(),
@@ -36,7 +37,7 @@ def ratio_chart(table: pd.DataFrame) -> go.Figure:
 
 def slope_chart(table: pd.DataFrame) -> go.Figure:
     last = table.iloc[-1]
-    title = f"The calibration slope was {last['slope']:.2f} in {month_name(last['month'])}; 1 is ideal"
+    title = f"The calibration slope is about {last['slope']:.2f}; 1 is ideal"
     return _against(_tracked(table, "slope", title, "Calibration slope", ".2f"), 1, _TOLERATED)
 
 
@@ -58,6 +59,7 @@ def shift_chart(shift: Shift) -> go.Figure:
             mode="lines+markers",
             line={"color": colour},
             marker={"symbol": symbol, "size": 7},
+            cliponaxis=False,
         )
         _against(chart, shift.before[name], colour=colour)
     return chart.update_yaxes(rangemode="tozero", tickformat="~%")
@@ -67,8 +69,8 @@ def effects_chart(effects: pd.DataFrame) -> go.Figure:
     """Inputs by how far their latest months have moved the mean risk."""
     top = effects.head(_MOST_BARS)
     points = (100 * top["risk_change"]).tolist()
-    title = f"{top['heading'].iloc[0]} has moved the mean risk most in the last three months"
-    chart = figure(title, "Change in mean risk (percentage points)", height=_HEIGHT)
+    title = f"{top['heading'].iloc[0]} has moved mean risk most of late"
+    chart = figure(title, "Last three months against the fit (percentage points)", height=_HEIGHT)
     labels = [
         shortened(heading, LONGEST_LABEL) + (" (shifted)" if shifted else "")
         for heading, shifted in zip(top["heading"], top["shifted"], strict=True)
@@ -84,10 +86,12 @@ def effects_chart(effects: pd.DataFrame) -> go.Figure:
 
 
 def subgroups_chart(latest: pd.DataFrame) -> go.Figure:
-    """`latest` has a row a subgroup."""
-    rows = latest.rename(
-        columns={"subgroup": "label", "change": "value", "change_low": "low", "change_high": "high"}
-    ).assign(kind=latest["drifted"].map({True: "Drifted", False: "No clear drift"}))
+    """`latest` has a row a subgroup, those most worth seeing first."""
+    rows = (
+        latest.head(_MOST_ROWS)
+        .rename(columns={"subgroup": "label", "change": "value", "change_low": "low", "change_high": "high"})
+        .assign(kind=latest["drifted"].map({True: "Drifted", False: "No clear drift"}))
+    )
     drifted = int(latest["drifted"].sum())
     count = f"{drifted} subgroups have" if drifted > 1 else f"{'One' if drifted else 'No'} subgroup has"
     return forest(
@@ -117,8 +121,11 @@ def effect_chart(effect: SupportEffect) -> go.Figure:
     return forest(effect_table(effect), title=title, x="Readmissions prevented", reference=0, style=".0%")
 
 
-def practice_chart(by_month: pd.DataFrame) -> go.Figure:
-    title = f"Uptake and overrides in {by_month['decisions'].sum():,} decisions"
+def practice_chart(practice: Practice) -> go.Figure:
+    by_month, overrides = practice.by_month, practice.overrides
+    title = (
+        f"Clinicians overrode {overrides.value:.0%} of recommendations" if overrides else "Uptake of offers"
+    )
     chart = _monthly(title, "Share", by_month["month"], ".0%").update_xaxes(title_text="Month of decision")
     names = {"uptake": "Offers accepted", "overrides": "Recommendations overridden"}
     for (column, name), symbol in zip(names.items(), _SYMBOLS, strict=False):

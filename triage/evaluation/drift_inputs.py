@@ -12,6 +12,7 @@ from triage.evaluation.attributes import NOT_RECORDED
 from triage.evaluation.drift_features import Features, features
 from triage.evaluation.drift_findings import SAME_START_MONTHS, Finding, Kind, periods_of
 from triage.evaluation.drift_shares import WINDOW_MONTHS, Move, cells, moves
+from triage.extract.columns import level_label
 from triage.extract.mapping import Mapping
 
 FALSE_ALERTS_A_YEAR = 0.05
@@ -71,16 +72,16 @@ def input_drift(
         for group in groups:
             where, first, last = group[0].place, group[0].first, max(move.last for move in group)
             rows = slice(None) if where is None else slice(where, where + 1)
-            hospital = None if where is None else str(hospitals[where])
+            hospital = None if where is None else level_label("hospital", hospitals[where])
             change = _change(sums[rows], grid.totals[rows], first, last)
             shifts.append(_shift(each, group, hospital, months, change))
         if each.kind is not Kind.PREDICTED_RISK:
             latest = _change(sums, grid.totals, recent, len(months))
-            effects.append({"heading": each.heading, "risk_change": latest, "shifted": bool(groups)})
+            effects.append((each.heading, latest, bool(groups)))
     return InputDrift(
         shifts=sorted(shifts, key=lambda shift: -abs(shift.risk_change)),
         effects=pd.DataFrame(
-            sorted(effects, key=lambda row: -abs(row["risk_change"])),
+            sorted(effects, key=lambda row: -abs(row[1])),
             columns=["heading", "risk_change", "shifted"],
         ),
         risk=_monthly_risk(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ CODING_FACTOR = 10
 LEAST_REFERENCE_STAYS = 100
 WINDOW_MONTHS = 3
 _ELSEWHERE_TOO = 3.0
+_CELLS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -83,20 +85,23 @@ def moves(features: Features, cells: Cells, critical: float) -> list[Move]:
         shape=(places * periods, len(features.names)),
     )
 
-    def moves_at(place: int | None, own: sparse.csr_array, totals: np.ndarray) -> list[Move]:
-        common = np.flatnonzero(own.sum(axis=0) >= LEAST_SHOWN)
-        table = np.minimum(own[:, common].toarray(), totals[:, None])
-        limit = critical * cells.design_effect**0.5
-        return list(_moves(place, common, table, totals, limit, features.are_diagnoses))
+    limit = critical * cells.design_effect**0.5
 
-    network = sparse.hstack([sparse.eye_array(periods)] * places, format="csr") @ counts
-    local = [
-        move
-        for place in cells.tested.tolist()
-        for move in moves_at(place, counts[place * periods : (place + 1) * periods], cells.totals[place])
-    ]
+    def moves_at(where: list[int] | list[None], own: sparse.csr_array, totals: np.ndarray) -> Iterator[Move]:
+        common = np.flatnonzero(own.sum(axis=0) >= LEAST_SHOWN)
+        table = np.minimum(own[:, common].toarray().reshape(*totals.shape, len(common)), totals[..., None])
+        for place, feature, flagged in _flags(table, totals[..., None], limit, features.are_diagnoses):
+            yield _move(int(common[feature]), where[place], table[place, :, feature], totals[place], flagged)
+
+    local: list[Move] = []
+    for some in map(
+        list, batched(cells.tested.tolist(), max(_CELLS_AT_ONCE // (periods * len(features.names)), 1))
+    ):
+        rows = np.add.outer(np.multiply(some, periods), np.arange(periods)).ravel()
+        local += moves_at(some, counts[rows], cells.totals[some])
+    network = sparse.csr_array(np.tile(np.eye(periods), places)) @ counts
     found = []
-    for move in moves_at(None, network, cells.totals.sum(axis=0)):
+    for move in moves_at([None], network, cells.totals.sum(axis=0, keepdims=True)):
         alike = [other for other in local if _alike(move, other)]
         rest = np.delete(np.arange(places), [other.place for other in alike if other.place is not None])
         by_place = counts[:, [move.feature]].toarray().reshape(places, periods)
@@ -120,30 +125,36 @@ def share_z(count: np.ndarray, total: np.ndarray, base: np.ndarray, base_total: 
     return np.sign(count * base_total - base * total) * np.sqrt(2 * np.maximum(gain, 0))
 
 
-def _moves(
-    place: int | None, features: np.ndarray, counts: np.ndarray, totals: np.ndarray, limit: float, codes: bool
-) -> Iterator[Move]:
-    """`counts` is (periods, features). Windows of several months find what is too slight for one."""
-    periods = len(totals)
-    gap = np.arange(periods)[:, None] - np.arange(periods)
-    windows = (gap >= 0) & (gap < WINDOW_MONTHS) & (np.arange(periods) > 0)  # (window's last period, period)
+def _flags(
+    counts: np.ndarray, totals: np.ndarray, limit: float, codes: bool
+) -> Iterator[tuple[int, int, np.ndarray]]:
+    """Each place and feature that moved one way, with the periods in which it did.
+
+    `counts` is (places, periods, features). Windows of several months find what is too slight for one.
+    """
+    period = np.arange(counts.shape[1])
+    gap = period[:, None] - period
+    windows = (gap >= 0) & (gap < WINDOW_MONTHS) & (period > 0)  # (window's last period, period)
     monthly, windowed = (
-        _directions(count, total[:, None], counts[0], totals[0], limit, codes)
+        _directions(count, total, counts[:, :1], totals[:, :1], limit, codes)
         for count, total in ((counts, totals), (windows @ counts, windows @ totals))
     )
-    for index in np.flatnonzero(monthly.any(axis=0) | windowed.any(axis=0)):
-        count = counts[:, index]
+    for place, feature in np.argwhere(monthly.any(axis=1) | windowed.any(axis=1)):
         for direction in (1, -1):
-            sharp = monthly[:, index] == direction
+            sharp = monthly[place, :, feature] == direction
             # A window that holds a flagged month says nothing more about when the change began or ended.
-            slight = (windowed[:, index] == direction) & ~(windows @ sharp)
-            flagged = sharp | (slight @ windows)
-            if flagged.any():
-                first, last = latest_spell(flagged)
-                shares = np.divide(count, totals, np.full(periods, np.nan), where=totals > 0)
-                after = count[first : last + 1].sum() / totals[first : last + 1].sum()
-                z = _spell_z(count, totals, first, last)
-                yield Move(int(features[index]), place, first, last, shares[0], after, z, shares)
+            slight = (windowed[place, :, feature] == direction) & ~(windows @ sharp)
+            if (flagged := sharp | (slight @ windows)).any():
+                yield place, feature, flagged
+
+
+def _move(
+    feature: int, place: int | None, count: np.ndarray, totals: np.ndarray, flagged: np.ndarray
+) -> Move:
+    first, last = latest_spell(flagged)
+    shares = count / np.where(totals > 0, totals, np.nan)
+    after = count[first : last + 1].sum() / totals[first : last + 1].sum()
+    return Move(feature, place, first, last, shares[0], after, _spell_z(count, totals, first, last), shares)
 
 
 def _directions(
@@ -155,8 +166,10 @@ def _directions(
     large = (high - low >= LEAST_CHANGE) & (high * (1 - low) >= LEAST_ODDS_RATIO * low * (1 - high))
     if codes:
         large |= (high >= LEAST_SHARE_OF_A_CODE) & (high > CODING_FACTOR * low)
-    z = share_z(count, total, base, base_total)
-    return np.sign(z) * (large & (np.abs(z) > limit) & (high * total >= LEAST_SHOWN))
+    large &= high * total >= LEAST_SHOWN
+    z = np.zeros(count.shape)
+    z[large] = share_z(*(each[large] for each in np.broadcast_arrays(count, total, base, base_total)))
+    return np.sign(z) * (np.abs(z) > limit)
 
 
 def _spell_z(count: np.ndarray, totals: np.ndarray, first: int, last: int) -> float:

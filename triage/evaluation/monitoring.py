@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from triage.cohort.inputs import HISTORY
+from triage.cohort.patients import patient_hashes
 from triage.decision.policy import Policy
 from triage.errors import TriageError
 from triage.evaluation.drift_calibration import (
@@ -25,7 +26,7 @@ from triage.model.fitted import DRAWS, FittedModel
 
 # A whole year, so that the reference holds every season.
 REFERENCE = pd.Timedelta(days=365)
-MOST_REFERENCE_STAYS = 100_000
+LEAST_DAYS_OF_A_MONTH = 10
 # A recalibration is judged on the latest stays of one patient in this many, who take no part in making it.
 JUDGING_ONE_IN = 3
 JUDGED_ON = pd.Timedelta(days=92)
@@ -61,7 +62,6 @@ def monitor(
     fitted_until = last_discharge(fitted)
     calibrated_until = recalibrated_until or fitted_until
     reference = fitted[fitted["discharged_at"] > fitted_until - REFERENCE]
-    reference = reference.sample(min(len(reference), MOST_REFERENCE_STAYS), random_state=0)
     stays = stays[stays["excluded"].isna() & stays["discharged_at"].notna()]
     later = stays[stays["discharged_at"] > fitted_until]
 
@@ -74,7 +74,9 @@ def monitor(
         columns = [column for column in watched if column not in HISTORY]
         parts = contributions(model, both)
         inputs = input_drift(both, in_reference, columns=columns, parts=parts, mapping=mapping)
-        judged = in_reference | _matured(both, calibrated_until).to_numpy()
+        judged = in_reference | _in_months_begun(
+            both["discharged_at"].where(_matured(both, calibrated_until))
+        )
         if judged.sum() > len(reference):
             calibration = calibration_drift(
                 both[judged], in_reference[judged], policy=policy, mapping=mapping
@@ -90,8 +92,7 @@ def recalibrate(
 ) -> tuple[FittedModel, pd.DataFrame]:
     """The model at its latest calibration, and scored stays that it did not see, on which to judge it."""
     stays = _scored(model, stays[_matured(stays, after)])
-    patients = stays.get("patient_id", stays["stay_id"]).fillna(stays["stay_id"])
-    judging = pd.util.hash_array(patients.to_numpy(object)) % JUDGING_ONE_IN == 0
+    judging = patient_hashes(stays) % JUDGING_ONE_IN == 0
     held_out = stays[judging & (stays["discharged_at"] > stays["discharged_at"].max() - JUDGED_ON)]
     if min(len(held_out), (~judging).sum()) < LEAST_STAYS / JUDGING_ONE_IN:
         raise TriageError(
@@ -113,6 +114,14 @@ def last_discharge(stays: pd.DataFrame) -> pd.Timestamp:
 
 def _matured(stays: pd.DataFrame, after: pd.Timestamp) -> pd.Series:
     return stays["readmitted"].notna() & (stays["discharged_at"] > after)
+
+
+def _in_months_begun(dates: pd.Series) -> np.ndarray:
+    """Which dates there are, less those of a last month too young to be a point on a chart."""
+    last = dates.max()
+    if pd.notna(last) and last.day < LEAST_DAYS_OF_A_MONTH:
+        return (dates < last.normalize().replace(day=1)).to_numpy()
+    return dates.notna().to_numpy()
 
 
 def _scored(model: FittedModel, stays: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from triage.inference.partitions import InMemory, Partitions
 if TYPE_CHECKING:
     from distributed import Client
 
-WAIT_FOR_WORKERS = "60s"
+SECONDS_FOR_WORKERS = 60
 
 
 @dataclass(frozen=True)
@@ -25,21 +25,23 @@ class OnCluster[Part]:
     client: "Client"
     parts: Sequence[Any]  # values, or futures of them
 
-    def map[Result](self, function: Callable[..., Result], *arguments: Any) -> "OnCluster[Result]":
-        # The arguments travel once, and as a task: scattered data would be lost with the worker that held it.
-        bound = self.client.submit(lambda: lambda part: function(part, *arguments), pure=False)
-        calls = self.client.map(
-            operator.call, [bound] * len(self.parts), self.parts, key=function.__name__, pure=False
-        )
-        return OnCluster(self.client, calls)
+    def map[Result](self, function: Callable[..., Result], *arguments: Any) -> Partitions[Result]:
+        return OnCluster(self.client, self._calls(function, arguments))
 
     def total[Sum](self, function: Callable[..., Sum], *arguments: Any) -> Sum:
         """Added first to last, as in one process, so that the sum rounds in exactly the same way."""
         whole = reduce(
             lambda so_far, part: self.client.submit(operator.add, so_far, part, pure=False, priority=1),
-            self.map(function, *arguments).parts,
+            self._calls(function, arguments),
         )
         return whole.result()
+
+    def _calls(self, function: Callable[..., Any], arguments: tuple) -> list[Any]:
+        # The arguments travel once, and as a task: scattered data would be lost with the worker that held it.
+        bound = self.client.submit(lambda: lambda part: function(part, *arguments), pure=False)
+        return self.client.map(
+            operator.call, [bound] * len(self.parts), self.parts, key=function.__name__, pure=False
+        )
 
 
 @contextmanager
@@ -63,7 +65,7 @@ def spread[Part](parts: Sequence[Part], scheduler: str | None) -> Iterator[Parti
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         _check_workers(client)
         try:
-            yield OnCluster(client, parts)
+            yield OnCluster[Part](client, parts)
         except KilledWorker:
             raise TriageError(
                 "Workers kept dying on one partition, usually for lack of memory. "
@@ -73,7 +75,7 @@ def spread[Part](parts: Sequence[Part], scheduler: str | None) -> Iterator[Parti
 
 def _check_workers(client: "Client") -> None:
     try:
-        client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
+        client.wait_for_workers(1, timeout=SECONDS_FOR_WORKERS)
     except TimeoutError:
         raise TriageError("The scheduler has no workers. Start some with `dask worker`.") from None
     # Another version might add up a different model without a word. A worker with none answers with an error.

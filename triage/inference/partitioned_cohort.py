@@ -13,9 +13,9 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from triage.cohort.derive import Cohort, derive_cohort, extract_end
+from triage.cohort.patients import patient_hashes
 from triage.errors import TriageError
 from triage.extract.mapping import Mapping
 from triage.extract.problems import counted
@@ -71,12 +71,6 @@ def partitioned_cohort(
         raise TriageError(f"{folder} holds no .parquet files. Name the folder that the partitions are in.")
     with spread(paths, scheduler) as parts:
         yield _derived(parts.map(_read, mapping, for_scoring))
-
-
-def patient_hashes(stays: pd.DataFrame) -> np.ndarray:
-    """The same in every process. A stay with no patient id is a patient of its own."""
-    ids = stays.get("patient_id", stays["stay_id"]).fillna("stay " + stays["stay_id"])
-    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
 
 
 def _derived(files: Partitions[_File]) -> PartitionedCohort:

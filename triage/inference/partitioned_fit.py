@@ -10,10 +10,11 @@ import pandas as pd
 
 from triage.cohort.holdout import split_holdout
 from triage.cohort.inputs import Inputs
+from triage.cohort.patients import patient_hashes
 from triage.errors import TriageError
 from triage.extract.levels import stack
 from triage.extract.mapping import Mapping
-from triage.inference.partitioned_cohort import Piece, partitioned_cohort, patient_hashes
+from triage.inference.partitioned_cohort import Piece, partitioned_cohort
 from triage.inference.request import FitRequest
 from triage.model.fitted import FittedModel
 from triage.whole_file import write_whole

@@ -52,10 +52,11 @@ def show_alerts(summary: MonitoringSummary) -> None:
             "Nothing has been checked yet: that needs stays that ended after those the model learnt from."
         )
     pages = -(-len(waiting) // ALERTS_A_PAGE)
+    cards = st.container()
     page = st.pagination(pages, key=f"alerts of {pages} pages") if pages > 1 else 1
     for alert in waiting[(page - 1) * ALERTS_A_PAGE : page * ALERTS_A_PAGE]:
         finding = alert.finding
-        words, evidence = st.container(border=True).columns([2, 3], gap="medium")
+        words, evidence = cards.container(border=True).columns([2, 3], gap="medium")
         with evidence:
             effect = _evidence(summary, finding, key=f"alert {alert.id}")
         with words:

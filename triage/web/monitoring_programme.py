@@ -56,9 +56,7 @@ def _effect(effect: SupportEffect | None) -> None:
 
 
 def _decisions(practice: Practice) -> None:
-    chart(
-        practice_chart(practice.by_month), _numbers(practice.by_month.astype({"month": str})), key="practice"
-    )
+    chart(practice_chart(practice), _numbers(practice.by_month.astype({"month": str})), key="practice")
     percent = st.column_config.NumberColumn(format="percent", step=0.01)
     st.dataframe(
         _numbers(practice.by_hospital),
