@@ -1,3 +1,4 @@
+import re
 from datetime import date
 
 import psutil
@@ -14,6 +15,13 @@ FIT_MILLISECONDS = 900_000
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
     settle(page)
+
+
+def scroll_to(page, heading):
+    settle(page)
+    page.get_by_role("heading", name=heading).evaluate(
+        "e => { e.style.scrollMargin = '60px'; e.scrollIntoView() }"
+    )
 
 
 def choose(page, box, option):
@@ -44,15 +52,14 @@ def test_from_an_unfamiliar_spreadsheet_to_a_worklist(page, workspace, signed_in
         go_to(page, "Data")
         page.locator("input[type=file]").set_input_files(spreadsheet)
         expect(page.get_by_text("proposed from the headers and values")).to_be_visible()
-        page.get_by_text("Diagnosis columns").scroll_into_view_if_needed()
+        scroll_to(page, "Check the mapping")
         shot(page, "data-mapping")
         press(page, "Codes", "tab")
         choose(page, "OH", "Another hospital")
-        shot(page, "data-codes")
         press(page, "Preview")
         expect(page.get_by_text("'haemolysed' (discharges.xlsx row 7)")).to_be_visible()
         expect(page.get_by_text("own words")).to_have_count(0)
-        page.get_by_role("button", name="Import", exact=True).scroll_into_view_if_needed()
+        scroll_to(page, "Preview")
         shot(page, "data-preview")
         assert not any(name in page.content() for name in stays["patient_name"][:20])
 
@@ -67,7 +74,7 @@ def test_from_an_unfamiliar_spreadsheet_to_a_worklist(page, workspace, signed_in
         expect(page.get_by_role("dialog")).to_have_count(0)
         go_to(page, "Worklist")
         in_hospital = stays.loc[stays["discharged_at"].isna(), "patient_name"]
-        assert sum(name in page.content() for name in in_hospital) > 0
+        expect(page.get_by_text(re.compile("|".join(in_hospital))).first).to_be_visible()
 
         go_to(page, "Data")
         press(page, "Imports", "tab")

@@ -62,6 +62,7 @@ SAVED_AS = {
     "blank rows": PLAIN.replace("\n", "\n\n,,,,\n"),
     "a total below": PLAIN + "Total,,,71,\n",
     "a row count below": PLAIN + "\n(2 rows affected)\n",
+    "a stray zero byte": PLAIN.replace("Cardiology", "Cardiology\0") + "\n" * 200,
     "a repeated header": PLAIN.replace("8,Ann", PLAIN.splitlines()[0] + "\n8,Ann"),
     "trailing separators": PLAIN.replace("\n", ",,\n"),
     "padded cells": PLAIN.replace(",71,", ", 71\u00a0,").replace("age", " age "),
@@ -157,3 +158,13 @@ def test_too_many_levels_are_refused():
     rows = "".join(f"{number},ward {number}\n" for number in range(limits.LEVELS + 1))
     with pytest.raises(TriageError, match="limit for a category"):
         read("stay_id,department\n" + rows)
+
+
+def test_a_last_stay_is_not_mistaken_for_a_total():
+    assert len(read("department,stay_id,age\nRenal,1,50\nTotal joint unit,2,60\n").stays) == 2
+
+
+def test_one_windows_character_late_in_a_long_file():
+    rows = "".join(f"{number},Renal\n" for number in range(20_000))
+    stays = read(f"stay_id,department\n{rows}x,Médecine\n".encode("cp1252")).stays
+    assert stays["department"].iloc[-1] == "Médecine"

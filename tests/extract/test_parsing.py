@@ -157,3 +157,21 @@ def test_all_problems_are_reported_together():
         )
     found = {problem.column: problem.fatal for problem in refusal.value.problems}
     assert found == {"sex": True, "admitted_at": True, "readmitted": True, "age": False}
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_refused():
+    with pytest.raises(ExtractError, match="may have swapped"):
+        column("admitted_at", "2025-01-03", "2025-02-03", "2025-12-03", "13/03/2025")
+
+
+def test_deprivation_is_groups_unless_it_is_plainly_a_score():
+    def read_with(levels):
+        rows = "".join(f"{number},0,{number % levels}\n" for number in range(60))
+        return read("stay_id,readmitted,deprivation\n" + rows, purpose="fitting")
+
+    assert read_with(10).stays["deprivation"].dtype == "category"
+    score = read_with(60)
+    assert (score.stays["deprivation"].dtype, score.mapping.predictors.numeric) == (
+        "float64",
+        ["deprivation"],
+    )

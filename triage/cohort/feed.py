@@ -10,6 +10,7 @@ from triage.cohort.flow import Flow
 from triage.cohort.inputs import HISTORY
 from triage.errors import TriageError
 from triage.extract.columns import diagnosis_number
+from triage.extract.joining import positions_in
 from triage.extract.levels import spelled_like, stack
 from triage.extract.problems import quoted
 from triage.extract.reading import Extract
@@ -70,7 +71,10 @@ def revise(held: pd.DataFrame, stays: pd.DataFrame, *, is_older: bool = False) -
 
     An extract that `is_older` than what is held cannot put a discharged patient back in hospital.
     """
-    positions = pd.Index(held["stay_id"]).get_indexer(stays["stay_id"])
+    positions = positions_in(held["stay_id"], stays["stay_id"])
+    if held.empty:
+        no_changes = pd.DataFrame(columns=["stay_id", "column", "before", "after"], dtype="str")
+        return Revision(stays, positions, np.zeros(len(stays), bool), no_changes)
     held = same_kinds(held, stays)
     before = pd.DataFrame({name: held[name].array.take(positions, allow_fill=True) for name in held})
     restated = ["set_aside", *(filter(diagnosis_number, held) if "diagnosis_1" in stays else [])]

@@ -8,8 +8,10 @@ from triage.extract.diagnoses import diagnosis_columns
 from triage.extract.mapping import Mapping
 
 HISTORY = ("earlier_stays", "earlier_readmissions", "days_since_last", "days_observed")
-_NUMERIC = ("age", "length_of_stay", "emergency_visits", *HISTORY)
-_CATEGORY = ("hospital", "department", "admission_type", "disposition", "sex", "deprivation", "payer")
+_STANDARD = (
+    *("age", "length_of_stay", "emergency_visits", *HISTORY),
+    *("hospital", "department", "admission_type", "disposition", "sex", "deprivation", "payer"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,16 @@ class Inputs:
 def available_inputs(stays: pd.DataFrame, mapping: Mapping) -> Inputs:
     """Standard inputs and the mapping's predictors, if they hold any value. Not ethnicity or language."""
 
-    def recorded(*names: str) -> tuple[str, ...]:
-        return tuple(name for name in dict.fromkeys(names) if name in stays and stays[name].notna().any())
-
-    own = mapping.own_columns
-    return Inputs(
-        recorded(*_NUMERIC, *(name for name in mapping.predictors.numeric if name in own)),
-        recorded(*_CATEGORY, *(name for name in mapping.predictors.category if name in own)),
-        recorded(*diagnosis_columns(stays)),
-    )
+    own = [
+        name
+        for name in (*mapping.predictors.numeric, *mapping.predictors.category)
+        if name in mapping.own_columns
+    ]
+    recorded = [
+        name
+        for name in (*_STANDARD, *own, *diagnosis_columns(stays))
+        if name in stays and stays[name].notna().any()
+    ]
+    diagnoses = tuple(name for name in diagnosis_columns(stays) if name in recorded)
+    numeric = tuple(name for name in recorded if stays[name].dtype.kind in "fi")
+    return Inputs(numeric, tuple(name for name in recorded if name not in numeric + diagnoses), diagnoses)

@@ -37,7 +37,15 @@ def orders_shown(texts: pd.Index) -> set[str]:
         first, second = int(found[1]), int(found[2])
         if first != second and min(first, second) <= 12 and max(first, second) <= 31:
             shown.add("day-first" if first > 12 else "month-first" if second > 12 else "either")
+    if shown and "either" not in shown and _half_converted(texts):
+        return {"day-first", "month-first"}
     return shown
+
+
+def _half_converted(texts: pd.Index) -> bool:
+    """A spreadsheet set to the other order converts, wrongly, just those dates whose day is 12 or less."""
+    days = texts[texts.str.match(r"\d{4}-\d\d-\d\d")].str.slice(0, 10).unique()
+    return len(days) > 2 and days.str.slice(8).max() <= "12"
 
 
 def is_placeholder(texts: pd.Index) -> np.ndarray:

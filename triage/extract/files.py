@@ -121,7 +121,7 @@ class _Reader:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         for title in sheets:
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             check_width(name, sheet.width)
             rows = sheet.to_python(skip_empty_area=False)
             if not rows:

@@ -100,6 +100,7 @@ def _repeated(part: Part) -> list[Problem]:
 
 def _absent(parts: list[Part], mapping: Mapping, headers: list[str], purpose: Purpose) -> list[Problem]:
     found = {name for part in parts for name in [*part.columns, *part.filters]}
+    whose = "The last import's mapping" if purpose == "feed" else "The mapping"
     needed = [*mapping.columns, *mapping.own_columns, *mapping.skip]
     problems = []
     for name in dict.fromkeys(needed):
@@ -109,7 +110,7 @@ def _absent(parts: list[Part], mapping: Mapping, headers: list[str], purpose: Pu
             continue
         optional = purpose == "scoring" or (purpose == "feed" and name in mapping.own_columns)
         header = mapping.header(name)
-        finding = f"The mapping names {header!r}, which no table has{did_you_mean(header, headers)}"
+        finding = f"{whose} names {header!r}, which no table has{did_you_mean(header, headers)}"
         remedy = (
             "It is treated as not recorded."
             if optional

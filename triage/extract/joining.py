@@ -2,12 +2,19 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from triage.extract import limits
 from triage.extract.levels import relabel
 from triage.extract.problems import Problem, counted, problem_at, quoted
 
 DIAGNOSIS_ROW = ["diagnosis", "icd_version", "diagnosis_order"]
+
+
+def positions_in(ids: pd.Series, wanted: pd.Series) -> np.ndarray:
+    """Where each wanted id is, or -1. Arrow does this without making a Python object of every id."""
+    return pc.index_in(pa.array(wanted), pa.array(ids), skip_nulls=True).fill_null(-1).to_numpy()
 
 
 def one_row_each(rows: pd.DataFrame, key: str) -> tuple[pd.DataFrame, np.ndarray, list[Problem]]:
@@ -59,7 +66,7 @@ def join(stays: pd.DataFrame, other: pd.DataFrame, key: str) -> tuple[pd.DataFra
         other = other.drop_duplicates(key, keep="last").drop(columns="recorded_at")
     else:
         other, _, problems = one_row_each(other, key)
-    positions = pd.Index(other[key]).get_indexer(stays[key])
+    positions = positions_in(other[key], stays[key])
     added = {name: other[name].array.take(positions, allow_fill=True) for name in other if name not in stays}
     unmatched = (positions < 0) & stays[key].notna().to_numpy()
     if added and unmatched.any() and len(other):
@@ -79,7 +86,7 @@ def join_diagnoses(stays: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFram
     rows = rows.sort_values("diagnosis_order", kind="stable") if "diagnosis_order" in rows else rows
     found = pd.DataFrame(
         {
-            "stay": pd.Index(stays["stay_id"]).get_indexer(rows["stay_id"]),
+            "stay": positions_in(stays["stay_id"], rows["stay_id"]),
             "code": rows["diagnosis"].array.codes,
         }
     )

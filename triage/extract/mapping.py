@@ -65,6 +65,8 @@ class Mapping(_Section):
         }
 
     def column(self, name: str) -> Column | None:
+        if name == "deprivation" and name in self.predictors.numeric:
+            return Column("number", name)
         return standard_column(name) or self.own_columns.get(name)
 
     def header(self, name: str) -> str:

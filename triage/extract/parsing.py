@@ -85,7 +85,7 @@ def _meanings(cells: Cells) -> list[str | None]:
     if len(cells.texts) <= limits.LEVELS:
         return meanings(cells.texts.tolist(), cells.column, cells.stated)
     finding = f"{len(cells.texts):,} different values, and the limit for a category is {limits.LEVELS:,}"
-    remedy = "If it holds numbers, list it under `numeric`; if it is an id or free text, leave it out."
+    remedy = "If it holds numbers, list it as numeric; if it is an id or free text, leave it out."
     cells.problems.append(Problem(cells.header, finding, remedy, fatal=True))
     return [""] * len(cells.texts)
 
@@ -93,7 +93,7 @@ def _meanings(cells: Cells) -> list[str | None]:
 def _flag(cells: Cells) -> np.ndarray:
     meant = np.array(_meanings(cells), object)
     values = np.select([meant == "1", meant == "0"], [1.0, 0.0], np.nan)
-    remedy = f'List them under [values.{cells.name}], as 1 = ["…"] and 0 = ["…"], or as `missing`.'
+    remedy = f'List them under [values.{cells.name}], as 1 = ["…"] and 0 = ["…"], or as missing.'
     cells.report(np.isnan(values), "neither yes nor no", remedy, fatal=True)
     return cells.spread(values, np.nan)
 

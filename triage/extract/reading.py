@@ -17,6 +17,8 @@ from triage.extract.parsing import parse_table
 from triage.extract.problems import Problem, counted, problem_at, stop_if_fatal
 from triage.extract.tables import Table
 
+_MOST_GROUPS = 20
+
 
 @dataclass(frozen=True)
 class Extract:
@@ -39,6 +41,7 @@ def read_extract(files: Sequence[Path], mapping: Mapping, *, for_scoring: bool =
 
 def extract_from(tables: Sequence[Table], mapping: Mapping, purpose: Purpose = "fitting") -> Extract:
     parts, problems = assign_parts(tables, mapping, purpose)
+    mapping = _with_deprivation_score(mapping, parts) if purpose == "fitting" else mapping
     dropped: Counter[str] = Counter()
     settled: dict[str, str] = {}
     groups: dict[tuple[str, frozenset[str]], list[pd.DataFrame]] = {}
@@ -58,6 +61,22 @@ def extract_from(tables: Sequence[Table], mapping: Mapping, purpose: Purpose = "
         update={key: getattr(mapping, key) or value for key, value in settled.items()}
     )
     return Extract(stays.reset_index(drop=True), remembered, tuple(problems), stays.index, dict(+dropped))
+
+
+def _with_deprivation_score(mapping: Mapping, parts: list[Part]) -> Mapping:
+    """Deprivation comes as groups, such as fifths, or as a score with too many values to be groups."""
+    for part in parts:
+        if "deprivation" in part.columns and "deprivation" not in [
+            *mapping.predictors.numeric,
+            *mapping.values,
+        ]:
+            texts = part.table.text(part.columns["deprivation"]).categories
+            if texts.str.fullmatch(r"-?\d*[.,]?\d+").sum() > max(_MOST_GROUPS, len(texts) / 2):
+                predictors = mapping.predictors.model_copy(
+                    update={"numeric": [*mapping.predictors.numeric, "deprivation"]}
+                )
+                return mapping.model_copy(update={"predictors": predictors})
+    return mapping
 
 
 def _text(part: Part, mapping: Mapping, dropped: Counter[str]) -> pd.DataFrame:

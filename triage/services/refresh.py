@@ -8,10 +8,16 @@ from triage.services.guard import Call, Caller, service
 from triage.services.permissions import Permission
 
 
-def _steps() -> list[Callable[[Call], object]]:
+def _steps(call: Call) -> list[Callable[[Call], object]]:
     """Each fills the cache. Imported here because the services that change things import this module."""
-    from triage.services.caseload import caseload
     from triage.services.data_quality import quality
+    from triage.store.models import newest
+
+    # Until there is a model, loading the libraries that judge one would double a first import's time.
+    if newest(call.db) is None:
+        return [quality]
+
+    from triage.services.caseload import caseload
     from triage.services.fairness import warm_fairness
     from triage.services.model_review import warm_review
     from triage.services.monitoring import monitoring_summary
@@ -22,7 +28,7 @@ def _steps() -> list[Callable[[Call], object]]:
 
 @service(Permission.SIGNED_IN, "results.refresh")
 def _warm(call: Call) -> None:
-    for step in _steps():
+    for step in _steps(call):
         # The change that led here is committed. What cannot be worked out yet, its own page explains.
         with suppress(TriageError):
             step(call)

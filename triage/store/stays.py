@@ -106,7 +106,11 @@ def current_cohort(db: Connection, workspace: Workspace) -> Cohort | None:
         standing = imports(db)
         held = held_stays(db, workspace)
         stays = held.stays.assign(known_until=held.known_until)
-        return derive_cohort(Extract(stays, with_end(parse_mapping(standing[-1].mapping), standing, stays)))
+        mapping = with_end(parse_mapping(standing[-1].mapping), standing, stays)
+        # Nightly files repeat their dropped rows, so with several imports each accounts for its own.
+        return derive_cohort(
+            Extract(stays, mapping, dropped=standing[0].dropped if len(standing) == 1 else {})
+        )
 
     version = data_version(db)
     return None if version is None else workspace.cache.get("cohort", version, derive, keep=1)

@@ -165,6 +165,7 @@ class _Form:
             own[section][kind] = [
                 name_of.get(header, header) for header in picked if header not in chosen.values()
             ]
+        own["predictors"]["numeric"] += [name for name in self.base.predictors.numeric if name in chosen]
         return own
 
     def settings(self) -> dict[str, Any]:

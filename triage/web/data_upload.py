@@ -91,7 +91,7 @@ def _show_preview(result: Imported) -> None:
         _in_words(result.stays.head(PREVIEW_ROWS), result.mapping),
         hide_index=True,
         placeholder="",
-        height=248,
+        height=213,
     )
 
 
