@@ -92,24 +92,32 @@ def power(audits, seed, *, ratio, **design):
     )
 
 
+def bystander_rate(audits, seed, **design):
+    rng = np.random.default_rng(seed)
+    return np.mean([bool(flags(simulated_stays(rng, **design)).keys() - {PLANTED}) for _ in range(audits)])
+
+
+STUDIES = [
+    ("Any false flag (target: at most 5%)", false_flag_rate, {}),
+    ("  with unseen patient frailty", false_flag_rate, {"frailty": 0.7}),
+    ("  with 4,000 stays", false_flag_rate, {"stays": 4000}),
+    ("  with 1,500 stays", false_flag_rate, {"stays": 1500}),
+    ("Ratio 1.5 in 1,000 stays found (target: 90%)", power, {"ratio": 1.5}),
+    ("  with unseen patient frailty", power, {"ratio": 1.5, "frailty": 0.7}),
+    ("Ratio 1.5 in 500 stays found", power, {"ratio": 1.5, "planted": 500}),
+    ("Ratio 0.6 in 1,000 stays found", power, {"ratio": 0.6}),
+    ("Any false flag beside a true one", bystander_rate, {"ratio": 1.5}),
+    ("Search: any false find", search_finds, {}),
+    ("Search: ratio 1.5 in an unlisted tenth found", search_finds, {"ratio": 1.5}),
+]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--audits", type=int, default=100, help="for each line; a fifth as many searches")
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
-    lines = [
-        ("Any false flag (target: at most 5%)", false_flag_rate, {}),
-        ("  with unseen patient frailty", false_flag_rate, {"frailty": 0.7}),
-        ("  with 4,000 stays", false_flag_rate, {"stays": 4000}),
-        ("  with 1,500 stays", false_flag_rate, {"stays": 1500}),
-        ("Ratio 1.5 in 1,000 stays found (target: 90%)", power, {"ratio": 1.5}),
-        ("  with unseen patient frailty", power, {"ratio": 1.5, "frailty": 0.7}),
-        ("Ratio 1.5 in 500 stays found", power, {"ratio": 1.5, "planted": 500}),
-        ("Ratio 0.6 in 1,000 stays found", power, {"ratio": 0.6}),
-        ("Search: any false find", search_finds, {}),
-        ("Search: ratio 1.5 in an unlisted tenth found", search_finds, {"ratio": 1.5}),
-    ]
-    for number, (words, study, design) in enumerate(lines):
+    for number, (words, study, design) in enumerate(STUDIES):
         audits = -(-options.audits // 5) if study is search_finds else options.audits
         rate = study(audits, options.seed + number, **design)
         print(f"{words:46} {rate:6.1%}  (SE {np.sqrt(rate * (1 - rate) / audits):.1%})", flush=True)

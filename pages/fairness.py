@@ -22,7 +22,7 @@ if overview is None:
     st.stop()
 audit, model_id, headings = overview.audit, overview.version.id, overview.audit.headings
 
-show_findings(audit.findings, grave=bool(audit.flagged))
+show_findings(audit.findings_in_full, grave=bool(audit.flagged))
 with st.container(horizontal=True, vertical_alignment="bottom"):
     states = {version.id: f"Model {version.id} ({version.state})" for version in overview.versions}
     st.selectbox(
@@ -43,7 +43,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     st.caption(
         f"{audit.overall.counts.stays:,} held-out stays, at the live threshold of "
         f"{overview.policy.policy.threshold:.1%}. Ranges are 95% intervals.",
-        width="stretch",
+        width=340,
     )
 adjusted = (
     [f"Outcomes are adjusted for the {audit.supported:,} stays that had support."] if audit.supported else []
@@ -60,7 +60,7 @@ if second:
     with st.spinner("Auditing every pair"):
         audit = crossed_audit(caller(), model_id=model_id, cross=(attribute, second))
     groups = audit.subgroups
-    show_findings(audit.findings, grave=bool(audit.flagged))
+    show_findings(audit.findings_in_full, grave=bool(audit.flagged))
 
 views = {
     "Calibration": lambda: show_curves(groups),

@@ -1,9 +1,12 @@
 import re
+from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
 from tests.driving import enter_demo, settle
 from tests.held_out import with_held_out, with_odd_payers
+from triage.store.decisions import Decision, add_decision
+from triage.store.models import approved, held_out
 
 
 def open_tab(page, name):
@@ -44,7 +47,6 @@ def test_an_auditor_reads_every_view_and_takes_the_review_pack(page, server, sho
     started.value.save_as(tmp_path / "pack.html")
     page.goto("about:blank")
     page.set_content((tmp_path / "pack.html").read_text())
-    shot(page, "review-pack", app=False)
     expect(page.get_by_role("img", name="Calibration curve: Everyone")).to_be_visible()
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 673, "height": 900})  # A4 less its margins
@@ -66,3 +68,22 @@ def test_markup_in_a_subgroups_name_stays_text(page, server, served_demo):
     for tab in ("Calibration", "Every subgroup", "Trade-offs"):
         expect(open_tab(page, tab)).to_contain_text("=1+1 <img src=")
     expect(page.get_by_test_id("stMain").locator("img")).to_have_count(0)
+
+
+def test_overrides_that_fall_on_one_subgroup_are_shown(page, server, served_demo, shot):
+    with served_demo.transaction(changes=True) as db:
+        for stay in held_out(served_demo, approved(db)).head(400).itertuples():
+            withheld = stay.sex == "male" and stay.Index % 2 == 0
+            made = Decision(
+                stay.stay_id, stay.patient_id, stay.hospital, "no_offer" if withheld else "offer", "offer",
+                withheld, None, "", stay.risk, 1, 0, False, "demo-clinician", datetime.now(UTC),
+            )  # fmt: skip
+            add_decision(db, made, {})
+    enter_demo(page, server, "auditor")
+    choose(page, "Attribute", "Sex")
+    panel = open_tab(page, "Clinicians’ decisions")
+    panel.get_by_text("Not offered, of those recommended").click()
+    expect(panel).to_contain_text(re.compile(r"recommended: from 0\.\d% to [45]\d\.\d% across subgroups"))
+    expect(panel).to_contain_text("Offer rate: from")
+    panel.evaluate("panel => panel.scrollIntoView()")
+    shot(page, "fairness-decisions")

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from triage.decision.policy import Policy
-from triage.evaluation.decision_audit import acted_on, audit_decisions
+from triage.evaluation.decision_audit import acted_on, audit_decisions, decisions_json
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +40,7 @@ def test_open_appeals_are_lodged_but_not_yet_heard(found):
 
 
 def test_outcomes_not_yet_known_are_not_read_as_no(found):
-    assert (found["Spanish"].known, found["Spanish"].reach) == (0, None)
+    assert (found["Spanish"].known.stays, found["Spanish"].reach) == (0, None)
     reach = found["English"].reach.figures
     assert (reach["sensitivity"].value, reach["ppv"].value) == pytest.approx((18 / 20, 18 / 90))
 
@@ -46,3 +48,11 @@ def test_outcomes_not_yet_known_are_not_read_as_no(found):
 def test_rehearsals_and_deferrals_count_only_if_appealed(found):
     assert (found["Welsh"].stays, found["Welsh"].actions) == (4, None)
     assert found["Everyone"].stays == 304
+
+
+def test_an_export_hides_a_small_count_and_the_subgroup_that_would_reveal_it(found):
+    ample = replace(found["Spanish"], appealed=20)
+    groups = [replace(ample, name="Large", stays=900), replace(ample, name="Cover"), found["Spanish"]]
+    large, cover, spanish = decisions_json("language", groups)
+    assert (large["stays"], large["overridden"], large["hidden"]) == (900, 30, None)
+    assert (cover["appealed"], spanish["appealed"], spanish["stays"]) == (None, None, None)

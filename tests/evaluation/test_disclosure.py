@@ -89,3 +89,9 @@ def test_a_finding_keeps_its_verdict_and_loses_its_figures():
         "Risk is overestimated for “Payer: Spared”. "
         "The figures are withheld because they would reveal a small count."
     )
+    assert "times those predicted" in found.findings_in_full[0]
+
+
+def test_a_flagged_subgroup_is_the_last_to_be_hidden_as_cover():
+    found = audit(stays_with(large=(4000, 560), middle=(900, 126), missed=(400, 120), tiny=(4, 1)))
+    assert [record["subgroup"] for record in found.to_json() if record["hidden"]] == ["middle", "tiny"]

@@ -1,10 +1,13 @@
 import io
+import json
 from datetime import date
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 from tests.held_out import MARKUP, with_held_out, with_odd_payers
+from triage.cli.main import main
 from triage.cohort.derive import derive_cohort
 from triage.cohort.simulation import UNDERSTATED_LANGUAGE, simulate
 from triage.decision.choices import Choice, Outcome
@@ -93,6 +96,23 @@ def test_real_decisions_and_appeals_are_audited_as_soon_as_they_are_made(demo, a
     decide_appeal(lead, appeal_id=appeal.id, outcome=Outcome.UPHELD, explanation="Agreed.")
     everyone, *groups = counted()
     assert everyone == sum(groups) == 2
+
+
+@sqlite_only
+def test_evaluate_reports_the_whole_audit(demo, signed_in):
+    nurse = signed_in(demo, "clinician")
+    lodge_appeal(nurse, stay_id=worklist(nurse, view=View.ALL).rows["stay_id"].iloc[0], grounds="Frail.")
+    result = CliRunner().invoke(main, ["evaluate", "--workspace", str(demo.root), "--json", "--search"])
+    report = json.loads(result.stdout)
+    female = next(
+        row for row in report["subgroups"] if (row["attribute"], row["subgroup"]) == ("sex", "female")
+    )
+    assert female["auroc_low"] < female["auroc"] < female["auroc_high"]
+    assert "descriptions tried" in report["findings"][-1] or " where " in report["findings"][-1]
+    assert [score["score"] for score in report["outside_scores"]] == ["LACE"]
+    rates = {row["rule"]: row["offer_rate_span"] for row in report["trade_offs"] if row["attribute"] == "sex"}
+    assert rates["Equal offer rates"][0] == pytest.approx(rates["Equal offer rates"][1], abs=0.011)
+    assert {(row["hidden"], row["appealed"]) for row in report["decisions"]} == {("everything", None)}
 
 
 @sqlite_only

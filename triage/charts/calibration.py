@@ -50,14 +50,14 @@ def calibration_panels(
             trace | {"xaxis": x, "yaxis": y} for trace in _traces(curve, colour, top, legend=not index)
         ]
         width = 1 / max(across, 2)
-        roof = 1 - (row + (0.2 if row else 0.12)) / down
+        roof = 1 - (row + (0.16 + 0.06 * (down > 1))) / down
         layout[f"xaxis{number}"] = scale | {
             "domain": [column * width, (column + 0.86) * width],
             "anchor": y,
             "title": {"text": PREDICTED if index + across >= len(curves) else "", "standoff": 6},
         }
         layout[f"yaxis{number}"] = scale | {
-            "domain": [max(1 - (row + 0.93) / down, 0), roof],
+            "domain": [max(1 - (row + 0.92) / down, 0), roof],
             "anchor": x,
             "title": {"text": "" if column else OBSERVED},
             "showticklabels": not column,

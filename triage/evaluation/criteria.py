@@ -5,6 +5,7 @@ predictive value all equal (Chouldechova 2017). This measures what each choice c
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from triage.evaluation.attributes import members, subgroup_name
 from triage.evaluation.bootstrap import Sample
 from triage.evaluation.estimate import Estimate, from_draws
 from triage.evaluation.offer_figures import OfferFigures, offer_draws, offer_figures
-from triage.evaluation.performance import sample_of
+from triage.evaluation.performance import flatten, sample_of
 from triage.evaluation.subgroups import queue_columns
 from triage.evaluation.verdicts import LEAST_READMISSIONS, LEAST_STAYS
 
@@ -23,6 +24,7 @@ ONE_THRESHOLD = "One threshold"
 EQUAL_SENSITIVITY = "Equal sensitivity"
 EQUAL_OFFER_RATES = "Equal offer rates"
 MOST_COMPARED = 12
+SPANS = ("offer_rate", "sensitivity", "false_positive_rate", "ppv")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class Rule:
         """The least and greatest value of a figure among the subgroups."""
         values = [group.figures[figure].value for group in self.subgroups.values() if figure in group.figures]
         return (min(values), max(values)) if values else None
+
+    def to_json(self, *, with_spans: bool) -> dict[str, Any]:
+        """A span is some subgroup's figure, so it must go wherever a subgroup's offers are hidden."""
+        spans = {name: self.span(name) if with_spans else None for name in SPANS}
+        return {
+            "rule": self.name,
+            **flatten("prevented", self.prevented),
+            **flatten("change", self.change),
+            **{f"{name}_span": span and np.round(span, 2).tolist() for name, span in spans.items()},
+        }
 
 
 def conflicts(stays: pd.DataFrame, attribute: pd.Series, policy: Policy) -> list[Rule]:
@@ -106,16 +118,14 @@ def conflict_sentences(rules: list[Rule]) -> list[str]:
     baseline, *criteria = rules
     sentences = []
     for rule in criteria:
-        change = rule.change
-        cost = f"{abs(change.value):.1f} {'fewer' if change.value < 0 else 'more'}"
         other, words = (
             ("offer_rate", "Offer rates")
             if rule.name == EQUAL_SENSITIVITY
             else ("sensitivity", "Sensitivity")
         )
         sentences.append(
-            f"{rule.name} would move {rule.moved:,} offers and prevent {cost} readmissions (likely "
-            f"{change.low:+z.1f} to {change.high:+z.1f}) than one threshold’s {baseline.prevented.value:,.0f}. "
+            f"{rule.name} would move {rule.moved:,} offers, and change the {baseline.prevented.value:,.0f} "
+            f"readmissions prevented by {rule.change.text('+.1f')}. "
             f"{words} would span {span_text(rule, other)} instead of {span_text(baseline, other)}, and "
             f"predictive value {span_text(rule, 'ppv')} instead of {span_text(baseline, 'ppv')}."
         )

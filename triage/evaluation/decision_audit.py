@@ -1,6 +1,7 @@
 """The audit of what clinicians really decided: offers, overrides and appeals, by subgroup."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,16 @@ from triage.decision.choices import Choice
 from triage.decision.policy import Policy
 from triage.evaluation.attributes import members, subgroup_name
 from triage.evaluation.bootstrap import DRAWS, Sample, resample
-from triage.evaluation.offer_figures import OfferDraws, OfferFigures, offer_draws, offer_figures
+from triage.evaluation.offer_figures import (
+    OFFER_FIGURES,
+    OfferDraws,
+    OfferFigures,
+    offer_draws,
+    offer_figures,
+)
+from triage.evaluation.performance import flatten
+from triage.evaluation.small_cells import rows_to_hide
+from triage.evaluation.verdicts import Counts
 
 LEAST_DECIDED = 10
 DECISION_FIGURES = {
@@ -32,7 +42,7 @@ class Decided:
     offered: int
     overridden: int
     appealed: int
-    known: int  # decided stays whose outcome is known
+    known: Counts  # decided stays whose outcome is known
     actions: OfferFigures | None  # DECISION_FIGURES; None where there are too few stays
     reach: OfferFigures | None  # of the real offers, among stays whose outcome is known
 
@@ -85,7 +95,7 @@ def audit_decisions(acted: pd.DataFrame, attribute: pd.Series, policy: Policy) -
         )
 
     def summary(name: str, rows: np.ndarray, reference: tuple[OfferDraws, OfferDraws]) -> Decided:
-        (actions, reach), mature = draws(rows), int(known[rows].sum())
+        (actions, reach), mature = draws(rows), Counts.of(sample, offered, rows[known[rows]])
         return Decided(
             name,
             len(rows),
@@ -94,7 +104,7 @@ def audit_decisions(acted: pd.DataFrame, attribute: pd.Series, policy: Policy) -
             int(shares["appealed"][0][rows].sum()),
             mature,
             offer_figures(actions, len(rows), reference[0]) if actions else None,
-            offer_figures(reach, mature, reference[1]) if reach else None,
+            offer_figures(reach, mature.stays, reference[1]) if reach else None,
         )
 
     groups = list(members(attribute))
@@ -116,3 +126,29 @@ def _share_draws(
 ) -> OfferDraws:
     totals = {name: sample.totals(part[rows], whole[rows]) for name, (part, whole) in shares.items()}
     return {name: sample.share(part, whole) for name, (part, whole) in totals.items() if whole[0] > 0}
+
+
+def decisions_json(attribute: str, groups: list[Decided]) -> list[dict[str, Any]]:
+    """One attribute's subgroups for export, with small counts and whatever would reveal them hidden."""
+    counts = [{"offered": g.offered, "overridden": g.overridden, "appealed": g.appealed} for g in groups]
+    hide_counts = rows_to_hide(
+        [[*row.values(), *(g.stays - n for n in row.values())] for g, row in zip(groups, counts, strict=True)]
+    )
+    waiting = [
+        (g.offered - g.known.offered, g.stays - g.offered - g.known.stays + g.known.offered) for g in groups
+    ]
+    hide_reach = rows_to_hide(
+        [(*g.known.offers_by_outcome, *rest) for g, rest in zip(groups, waiting, strict=True)], hide_counts
+    )
+    records = []
+    for group, row, no_counts, no_reach in zip(groups, counts, hide_counts, hide_reach, strict=True):
+        hidden = "everything" if no_counts else "offers" if no_reach else None
+        record: dict[str, Any] = {"attribute": attribute, "subgroup": group.name, "hidden": hidden}
+        record |= {
+            name: None if no_counts else count for name, count in {"stays": group.stays, **row}.items()
+        }
+        figures = group.reach.figures if group.reach and not no_reach else {}
+        for name in OFFER_FIGURES:
+            record |= flatten(name, figures.get(name))
+        records.append(record)
+    return records

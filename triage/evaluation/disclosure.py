@@ -61,20 +61,10 @@ def disclosed(overall: Subgroup, subgroups: list[Subgroup]) -> list[Disclosed]:
 
 def _table(groups: list[Subgroup]) -> list[Disclosed]:
     counts = [group.counts for group in groups]
-    sizes = rows_to_hide([(c.stays, c.patients) for c in counts])
-    outcomes = rows_to_hide([(c.readmitted, c.stays - c.readmitted) for c in counts], sizes)
-    offers = rows_to_hide(
-        [
-            (
-                c.offered_and_readmitted,
-                c.offered - c.offered_and_readmitted,
-                c.readmitted - c.offered_and_readmitted,
-                c.stays - c.offered - c.readmitted + c.offered_and_readmitted,
-            )
-            for c in counts
-        ],
-        outcomes,
-    )
+    flagged = [group.flagged for group in groups]
+    sizes = rows_to_hide([(c.stays, c.patients) for c in counts], spare=flagged)
+    outcomes = rows_to_hide([(c.readmitted, c.stays - c.readmitted) for c in counts], sizes, spare=flagged)
+    offers = rows_to_hide([c.offers_by_outcome for c in counts], outcomes, spare=flagged)
     rows = []
     for group, hide_size, hide_outcomes, hide_offers in zip(groups, sizes, outcomes, offers, strict=True):
         safe = replace(group, offers=None) if hide_offers else group

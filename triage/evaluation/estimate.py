@@ -24,7 +24,9 @@ class Estimate:
 def from_draws(draws: np.ndarray, count: int) -> Estimate:
     """Summarise a statistic whose first element is its value in the data and whose others are draws."""
     value = float(draws[0])
-    low, high = np.quantile(draws[1:], INTERVAL)
+    # The same as np.quantile, whose overhead would be most of the time in an audit of many subgroups.
+    ordered = np.sort(draws[1:])
+    low, high = np.interp(np.multiply(INTERVAL, len(ordered) - 1), np.arange(len(ordered)), ordered)
     return Estimate(value, min(float(low), value), max(float(high), value), count)
 
 

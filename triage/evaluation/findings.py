@@ -3,7 +3,6 @@
 from collections import Counter
 
 from triage.evaluation.attributes import CROSS, NOT_RECORDED, STANDARD, attribute_name
-from triage.evaluation.disclosure import Disclosed
 from triage.evaluation.estimate import Estimate
 from triage.evaluation.small_cells import LEAST_SHOWN
 from triage.evaluation.verdicts import LEAST_READMISSIONS, LEAST_STAYS, TOLERANCE, Subgroup, Verdict
@@ -33,16 +32,15 @@ def _stands_out(ratio: Estimate, overall: Subgroup) -> bool:
     return not ratio.low <= overall.pooled.ratio.value <= ratio.high
 
 
-def findings(rows: list[Disclosed], years: float | None) -> list[str]:
-    """`rows` has everyone first."""
-    overall, *subgroups = (row.group for row in rows)
+def findings(overall: Subgroup, subgroups: list[Subgroup], years: float | None) -> list[str]:
+    """A flagged subgroup whose figures were taken out for export gets a sentence without them."""
     if overall.verdict == Verdict.TOO_FEW:
         return [
             f"There are too few stays to judge: it takes {LEAST_STAYS}, with {LEAST_READMISSIONS} "
             "readmissions seen or expected. Hold out more stays, or import a longer period."
         ]
     sentences = []
-    if rows[0].readmitted == 0:
+    if overall.counts.readmitted == 0:
         sentences.append(
             "Nobody was readmitted, so ranking is not estimable. Check how the outcome is mapped."
         )

@@ -13,19 +13,22 @@ def is_small(count: float) -> bool:
 
 
 def rows_to_hide(
-    cells: Sequence[Sequence[int]] | np.ndarray, already: np.ndarray | None = None
+    cells: Sequence[Sequence[int]] | np.ndarray,
+    already: np.ndarray | None = None,
+    *,
+    spare: Sequence[bool] | bool = False,
 ) -> np.ndarray:
     """For counts shaped (rows, cells) whose column totals are public, which rows must go.
 
     A row goes if any of its cells is small, or if it is `already` hidden. Subtracting the shown rows from
     the totals gives the hidden rows' sum, so the smallest other rows go too until that sum covers
-    several rows and has no small cell.
+    several rows and has no small cell. Rows to `spare` are the last resort for that.
     """
     counts = np.array(cells, ndmin=2)
     hidden = ((counts > 0) & (counts < LEAST_SHOWN)).any(axis=1)
     if already is not None:
         hidden |= already
-    sizes = counts.sum(axis=1)
+    cost = counts.sum(axis=1) + np.multiply(spare, counts.sum())
     while hidden.any() and not hidden.all():
         left = counts[hidden].sum(axis=0)
         small = (left > 0) & (left < LEAST_SHOWN)
@@ -33,7 +36,7 @@ def rows_to_hide(
             break
         helps = ~hidden & ((counts[:, small] if small.any() else counts) > 0).any(axis=1)
         candidates = np.flatnonzero(helps if helps.any() else ~hidden)
-        hidden[candidates[sizes[candidates].argmin()]] = True
+        hidden[candidates[cost[candidates].argmin()]] = True
     return hidden
 
 

@@ -57,7 +57,13 @@ class Audit:
     @property
     def findings(self) -> list[str]:
         """Plain sentences, the gravest first. They give away no small count, so they may be exported."""
-        return findings(self.disclosed, self.years)
+        overall, *subgroups = (row.group for row in self.disclosed)
+        return findings(overall, subgroups, self.years)
+
+    @property
+    def findings_in_full(self) -> list[str]:
+        """The same with nothing withheld, for a signed-in page."""
+        return findings(self.overall, self.subgroups, self.years)
 
     @property
     def limits(self) -> list[str]:
@@ -100,7 +106,7 @@ def audit(
             level,
             attribute_name(name, mapping),
             subgroup_name(name, level),
-            _counts(sample, offered, rows),
+            Counts.of(sample, offered, rows),
         )
         for (name, level), rows in rows_of.items()
     }
@@ -132,7 +138,7 @@ def audit(
 
 def _everyone(sample: Sample, scored: pd.DataFrame, offered: np.ndarray, policy: Policy) -> Subgroup:
     rows, whole = np.arange(len(sample)), evidence(sample)
-    group = Subgroup("all", "all", "All", "Everyone", _counts(sample, offered, rows))
+    group = Subgroup("all", "all", "All", "Everyone", Counts.of(sample, offered, rows))
     if not enough(len(sample), whole.observed, whole.expected):
         return group
     posterior, draws = alone(whole), offer_draws(sample, offered, policy.threshold)
@@ -153,17 +159,6 @@ def _years(stays: pd.DataFrame, mapping: Mapping | None) -> float | None:
         return None
     days = (stays["discharged_at"].max() - stays["discharged_at"].min()).days + 1
     return days / DAYS_A_YEAR if days >= LEAST_DAYS else None
-
-
-def _counts(sample: Sample, offered: np.ndarray, rows: np.ndarray) -> Counts:
-    readmitted, offers_made = sample.readmitted[rows], offered[rows]
-    return Counts(
-        stays=len(rows),
-        patients=len(pd.unique(sample.patient[rows])),
-        readmitted=int(readmitted.sum()),
-        offered=int(offers_made.sum()),
-        offered_and_readmitted=int(readmitted @ offers_made),
-    )
 
 
 def _measured(

@@ -121,25 +121,33 @@ def _descriptions(holds: np.ndarray, every_trait: list[Trait], seed: int) -> Ite
 def _most_miscalibrated(
     descriptions: list[tuple[int, ...]], holds: np.ndarray, sample: Sample
 ) -> list[tuple[tuple[int, ...], int]]:
-    """The best descriptions of mostly different stays, each with 1 if underestimated or -1 if over."""
+    """The best descriptions, each with 1 if underestimated or -1 if over.
+
+    Each is judged on the stays that earlier ones leave, so that one fault is not found three times.
+    """
     # Measured against the rest, so that an error shared by everyone is not found again in every group.
     expected = np.minimum(sample.risk * sample.outcome.sum() / sample.risk.sum(), 0.99)
     columns = np.array([sample.outcome - expected, expected, expected * (1 - expected)], dtype=np.float32)
-    scored = []
-    for description in descriptions:
-        excess, total, variance = columns @ holds[list(description)].all(axis=0).astype(np.float32)
-        if total >= LEAST_EXPECTED and not 1 / TOLERANCE <= 1 + excess / total <= TOLERANCE:
-            # A further trait must earn its place, or chance alone would lengthen every description.
-            scored.append((excess**2 / variance - 2 * len(description), description, 1 if excess > 0 else -1))
-    best: list[tuple[tuple[int, ...], int]] = []
-    taken = np.zeros(len(sample), dtype=bool)
-    for _, description, sign in sorted(scored, reverse=True):
-        member = holds[list(description)].all(axis=0)
-        if (member & taken).sum() < min(member.sum(), taken.sum() or np.inf) / 2:
-            best.append((description, sign))
-            taken |= member
-        if len(best) == CANDIDATES:
+
+    def strength(description: tuple[int, ...], among: np.ndarray) -> tuple[float, int]:
+        member = holds[list(description)].all(axis=0) & among
+        excess, total, variance = columns @ member.astype(np.float32)
+        if total < LEAST_EXPECTED or 1 / TOLERANCE <= 1 + excess / total <= TOLERANCE:
+            return -np.inf, 0
+        # A further trait must earn its place, or chance alone would lengthen every description.
+        return excess**2 / variance - 2 * len(description), 1 if excess > 0 else -1
+
+    best = []
+    left = np.ones(len(sample), dtype=bool)
+    for _ in range(CANDIDATES):
+        scored = [(*strength(description, left), description) for description in descriptions]
+        scored = [entry for entry in scored if entry[0] > 0]
+        if not scored:
             break
+        _, sign, chosen = max(scored)
+        best.append((chosen, sign))
+        left &= ~holds[list(chosen)].all(axis=0)
+        descriptions = [description for _, _, description in scored]
     return best
 
 

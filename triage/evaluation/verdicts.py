@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 
@@ -33,6 +34,18 @@ class Counts:
     readmitted: int
     offered: int
     offered_and_readmitted: int
+
+    @classmethod
+    def of(cls, sample: Sample, offered: np.ndarray, rows: np.ndarray) -> Self:
+        readmitted, offers = sample.readmitted[rows], offered[rows]
+        patients = len(np.unique(sample.patient[rows]))
+        return cls(len(rows), patients, int(readmitted.sum()), int(offers.sum()), int(readmitted @ offers))
+
+    @property
+    def offers_by_outcome(self) -> tuple[int, int, int, int]:
+        reached = self.offered_and_readmitted
+        missed = self.readmitted - reached
+        return reached, self.offered - reached, missed, self.stays - self.offered - missed
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from triage.evaluation.criteria import Rule, span_text
+from triage.evaluation.criteria import SPANS, Rule, span_text
 from triage.evaluation.decision_audit import Decided
 from triage.evaluation.estimate import describe
 from triage.evaluation.offer_figures import OFFER_FIGURES, OfferFigures
@@ -48,7 +48,7 @@ def decided_counts(group: Decided) -> dict[str, object]:
         "Offered": group.offered,
         "Overridden": group.overridden,
         "Appealed": group.appealed,
-        "Outcome known": group.known,
+        "Outcome known": group.known.stays,
     }
 
 
@@ -58,10 +58,7 @@ def rule_rows(rules: list[Rule]) -> list[Row]:
             "Rule": rule.name,
             "Readmissions prevented": rule.prevented.text(",.1f"),
             "Change": rule.change.text("+.1f") if index else "",
-            **{
-                OFFER_FIGURES[name][0]: span_text(rule, name)
-                for name in ("offer_rate", "sensitivity", "false_positive_rate", "ppv")
-            },
+            **{OFFER_FIGURES[name][0]: span_text(rule, name) for name in SPANS},
         }
         for index, rule in enumerate(rules)
     ]

@@ -84,23 +84,61 @@ def unlisted_groups(call: Call, version: ModelVersion) -> unlisted.Search:
     return _cached(call, "audit-unlisted", version, None, search)
 
 
-def rule_conflicts(call: Call, version: ModelVersion, split: Split) -> list[criteria.Rule]:
-    policy = live_policy(call.db).policy
+def trade_offs(call: Call, version: ModelVersion) -> dict[str, list[criteria.Rule]]:
+    """For exports: the rules of every attribute that has some, unless everyone's offers must be hidden."""
+    policy, hidden = live_policy(call.db).policy, model_audit(call, version).disclosed[0].offers_hidden
 
-    def conflicts(stays: pd.DataFrame) -> list[criteria.Rule]:
-        return criteria.conflicts(stays, _attribute(stays, version.mapping, split), policy)
+    def every_attribute(stays: pd.DataFrame) -> dict[str, list[criteria.Rule]]:
+        table = attributes.attributes(stays, version.mapping)
+        return {name: rules for name in table if (rules := criteria.conflicts(stays, table[name], policy))}
 
-    return _cached(call, "audit-conflicts", version, split, conflicts)
+    return {} if hidden else _cached(call, "audit-trade-offs", version, None, every_attribute)
+
+
+def _decided(call: Call, split: Split) -> list[decision_audit.Decided]:
+    policy, lodged = live_policy(call.db), appeals.appeals(call.db)
+    changes = decisions.revision(call.db), len(lodged), int(lodged["outcome"].count())
+    key = data_version(call.db), changes
+
+    def acted_on() -> tuple[pd.DataFrame, Mapping] | None:
+        made = decisions.decisions(call.db)
+        cohort = current_cohort(call.db, call.workspace) if len(made) or len(lodged) else None
+        if cohort is None or (acted := decision_audit.acted_on(cohort.stays, made, lodged)).empty:
+            return None
+        return decisions.with_support(call.db, acted), cohort.mapping
+
+    def compute() -> list[decision_audit.Decided]:
+        if (found := call.workspace.cache.get("acted-on", key, acted_on, keep=1, disk=False)) is None:
+            return []
+        acted, mapping = found
+        # The stays now held may lack an attribute that an older model's stays had.
+        if not set(split) <= set(attributes.attributes(acted, mapping)):
+            return []
+        return decision_audit.audit_decisions(acted, _attribute(acted, mapping, split), policy.policy)
+
+    return call.workspace.cache.get("audit-decisions", (key, policy.id, split), compute, keep=8, disk=False)
 
 
 def audit_json(call: Call, version: ModelVersion, *, search: bool = False) -> dict[str, Any]:
     """What `triage evaluate` reports. The search for unlisted groups is asked for, being the slow part."""
     found = model_audit(call, version)
+    partly_hidden = {row.group.attribute for row in found.disclosed if row.offers_hidden}
     return {
         "findings": found.findings + (unlisted_groups(call, version).findings if search else []),
         "limits": found.limits,
         "subgroups": found.to_json(),
         "outside_scores": [comparison.to_json() for comparison in comparisons(call, version)],
+        "trade_offs": [
+            {"attribute": attribute, **rule.to_json(with_spans=attribute not in partly_hidden)}
+            for attribute, rules in trade_offs(call, version).items()
+            for rule in rules
+        ],
+        "decisions": [
+            record
+            for attribute in found.headings
+            if (groups := _decided(call, (attribute,))[1:])
+            for record in decision_audit.decisions_json(attribute, groups)
+        ],
     }
 
 
@@ -148,7 +186,12 @@ def crossed_audit(call: Call, *, model_id: int, cross: tuple[str, str]) -> Audit
 
 @service(Permission.VIEW_FAIRNESS, "fairness.view")
 def criteria_conflicts(call: Call, *, model_id: int, split: Split) -> list[criteria.Rule]:
-    return rule_conflicts(call, _noted(call, model_id), split)
+    version, policy = _noted(call, model_id), live_policy(call.db).policy
+
+    def conflicts(stays: pd.DataFrame) -> list[criteria.Rule]:
+        return criteria.conflicts(stays, _attribute(stays, version.mapping, split), policy)
+
+    return _cached(call, "audit-conflicts", version, split, conflicts)
 
 
 @service(Permission.VIEW_FAIRNESS, "fairness.view")
@@ -164,24 +207,8 @@ def compare_score(call: Call, *, model_id: int, score: str) -> outside_scores.Co
 @service(Permission.VIEW_FAIRNESS, "fairness.decisions")
 def decisions_by_subgroup(call: Call, *, split: Split) -> list[decision_audit.Decided]:
     """Everyone, then each subgroup, whichever model advised. Empty until there are decisions."""
-    policy, lodged = live_policy(call.db), appeals.appeals(call.db)
-    call.note(policy=policy.id)
-
-    def compute() -> list[decision_audit.Decided]:
-        cohort = current_cohort(call.db, call.workspace)
-        if cohort is None:
-            return []
-        acted = decision_audit.acted_on(cohort.stays, decisions.decisions(call.db), lodged)
-        if acted.empty:
-            return []
-        attribute = _attribute(acted, cohort.mapping, split)
-        return decision_audit.audit_decisions(
-            decisions.with_support(call.db, acted), attribute, policy.policy
-        )
-
-    changes = decisions.revision(call.db), len(lodged), int(lodged["outcome"].count())
-    key = data_version(call.db), policy.id, changes, split
-    return call.workspace.cache.get("audit-decisions", key, compute, keep=8, disk=False)
+    call.note(policy=live_policy(call.db).id)
+    return _decided(call, split)
 
 
 @service(Permission.VIEW_FAIRNESS, "fairness.export", every_time=True)

@@ -66,7 +66,6 @@ def _audit(call: Call, version: ModelVersion) -> dict[str, object]:
     if not version.held_out_count:
         return {"audit": None, "subgroups": [], "trade_offs": []}
     audit = fairness.model_audit(call, version)
-    attributes = {} if audit.disclosed[0].offers_hidden else audit.headings
     return {
         "audit": audit,
         "subgroups": pack_tables.attribute_rows(audit),
@@ -75,9 +74,11 @@ def _audit(call: Call, version: ModelVersion) -> dict[str, object]:
         "search": fairness.unlisted_groups(call, version),
         "comparisons": fairness.comparisons(call, version),
         "trade_offs": [
-            {"Attribute": heading, **{rule.name: rule.change.text("+.1f") for rule in rules[1:]}}
-            for attribute, heading in attributes.items()
-            if (rules := fairness.rule_conflicts(call, version, (attribute,)))
+            {
+                "Attribute": audit.headings[attribute],
+                **{rule.name: rule.change.text("+.1f") for rule in rules[1:]},
+            }
+            for attribute, rules in fairness.trade_offs(call, version).items()
         ],
     }
 

@@ -54,10 +54,10 @@ def show_every_subgroup(audit: Audit, model_id: int) -> None:
         help="Pooling draws small subgroups towards everyone, so that chance raises few flags.",
     )
     st.caption(
-        f"A subgroup is flagged (a triangle) when its ratio is outside {1 / TOLERANCE:.2f} to {TOLERANCE:.2f} "
-        f"and the pooled direction is {CERTAIN:.1%} certain. It is calibrated (a solid dot) only when its own "
-        f"interval, not the pooled one, is inside that range. At most {MOST_ROWS} are drawn, and none that is "
-        "too small to judge."
+        f"A subgroup is flagged (a triangle) when its ratio is outside {1 / TOLERANCE:.2f} to "
+        f"{TOLERANCE:.2f} and the pooled direction is {CERTAIN:.1%} certain. It is calibrated (a solid dot) "
+        "only when its own interval, not the pooled one, is inside that range. "
+        f"At most {MOST_ROWS} are drawn, and none that is too small to judge."
     )
     if forest := subgroup_forest(audit.subgroups, pooled=pooled):
         chart(forest, _table(audit.subgroups), key="forest")
@@ -116,7 +116,7 @@ def show_other_scores(overview: Overview, attribute: str) -> None:
             )
 
     st.subheader(plain(f"Findings for {compared.name}"))
-    show_findings(compared.theirs.findings, grave=bool(compared.theirs.flagged))
+    show_findings(compared.theirs.findings_in_full, grave=bool(compared.theirs.flagged))
     show_curves(compared.theirs.of(attribute), key="their curves")
     for index, (column, (name, audit)) in enumerate(zip(st.columns(2), sides, strict=True)):
         if forest := subgroup_forest(audit.subgroups, pooled=True, score=name):
