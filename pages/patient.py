@@ -53,7 +53,7 @@ if score:
 evidence, deciding = st.columns([1.8, 1], gap="medium")
 with evidence:
     if score:
-        show_risk(score, patient.assessment.policy.threshold, key="risk")
+        show_risk(score, patient.assessment.policy.threshold)
     else:
         show_facts(patient.assessment, height=280)
 with deciding, st.container(border=True, gap="xsmall"):

@@ -4,7 +4,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from triage.charts.forest import shortened
-from triage.charts.patient import threshold_line
 from triage.charts.theme import MUTED, PRIMARY, WARNING, faint, figure
 from triage.decision.words import money
 
@@ -52,7 +51,7 @@ def cost_chart(costs: pd.DataFrame, *, threshold: float, saving: float, limited:
         ),
     ]
     return chart.add_traces(traces).update_layout(
-        **threshold_line(threshold, flip=threshold > 0.7),
+        **threshold_line(threshold),
         xaxis_tickformat=".0%",
         yaxis={"tickformat": "$~s", "zeroline": True, "zerolinecolor": MUTED},
     )
@@ -66,7 +65,7 @@ def weeks_chart(weeks: pd.DataFrame) -> go.Figure:
         if short
         else "Everyone above the threshold got a place"
     )
-    chart = figure(title, "Week", "Patients above the threshold", height=HEIGHT)
+    chart = figure(title, "Week", "Above the threshold", height=HEIGHT)
     x = weeks["week"].tolist()
     chart.add_bar(x=x, y=weeks["offers"].tolist(), name="Offered", marker_color=PRIMARY)
     hatched = {"color": faint(WARNING, 0.35), "pattern": {"shape": "/", "fgcolor": WARNING}}
@@ -79,8 +78,8 @@ def shifts_chart(shifts: pd.DataFrame) -> go.Figure:
     change = shifts["gained"] - shifts["lost"]
     most = change.abs().idxmax()
     title = (
-        f"{shifts['subgroup'][most]} {'gains' if change[most] > 0 else 'loses'} most: "
-        f"{abs(change[most]):,.1f} offers a week"
+        f"The largest change is for “{shifts['subgroup'][most]}”: {abs(change[most]):,.1f} "
+        f"{'more' if change[most] > 0 else 'fewer'} offers a week"
         if change.any()
         else "No subgroup gains or loses offers against the live policy"
     )
@@ -111,3 +110,29 @@ def shifts_chart(shifts: pd.DataFrame) -> go.Figure:
         xaxis={"tickformat": ".0%", "rangemode": "tozero"},
         yaxis={"tickvals": rows, "ticktext": names, "range": [len(rows) - 0.4, -0.6]},
     )
+
+
+def threshold_line(threshold: float) -> dict[str, list[dict[str, object]]]:
+    """Layout for a labelled upright line. Plotly's own `add_vline` takes longer than the rest of a chart."""
+    line = {"color": WARNING, "dash": "dot", "width": 2}
+    label = {
+        "text": f"Threshold {threshold:.1%}",
+        "xanchor": "right" if threshold > 0.7 else "left",
+        "yanchor": "top",
+    }
+    return {
+        "shapes": [
+            {
+                "type": "line",
+                "x0": threshold,
+                "x1": threshold,
+                "yref": "paper",
+                "y0": 0,
+                "y1": 1,
+                "line": line,
+            }
+        ],
+        "annotations": [
+            {"x": threshold, "yref": "paper", "y": 1, "showarrow": False, "borderpad": 4, **label}
+        ],
+    }

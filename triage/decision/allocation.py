@@ -5,6 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from triage.decision.capacity import hospital_of
 from triage.decision.policy import Policy
@@ -24,8 +26,8 @@ def priority(stays: pd.DataFrame) -> np.ndarray:
     Benefit rises with risk, so this is the order of risk. Ties go to the stay id that sorts first, which
     makes the order the same however the rows arrive.
     """
-    keys = stays[["risk", "stay_id"]].reset_index(drop=True)
-    return keys.sort_values(["risk", "stay_id"], ascending=[False, True]).index.to_numpy()
+    keys = pa.table({"risk": stays["risk"].to_numpy(), "stay_id": pa.array(stays["stay_id"].astype("str"))})
+    return pc.sort_indices(keys, [("risk", "descending"), ("stay_id", "ascending")]).to_numpy()
 
 
 def queue_position(order: np.ndarray, queue: np.ndarray) -> np.ndarray:

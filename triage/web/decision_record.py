@@ -64,7 +64,7 @@ def show_record(record: DecisionRecord) -> None:
     evidence, facts = st.columns([2, 1], gap="medium") if score else (st.container(), st.container())
     if score:
         with evidence:
-            show_risk(score, policy.threshold, key=f"record {made.id} risk")
+            show_risk(score, policy.threshold)
             show_drivers(score)
     with facts:
         show_facts(shown)

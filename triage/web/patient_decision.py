@@ -3,7 +3,8 @@
 Each button is bound to the stay and to the assessment that were on screen when it was drawn.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
@@ -15,8 +16,7 @@ from triage.errors import SignedOut, TriageError
 from triage.services.decisions import Decision, decide, record_progress
 from triage.services.patients import Patient
 from triage.typed_text import LONGEST_TEXT
-from triage.web.components import confirm
-from triage.web.patient_words import name_of, when
+from triage.web.patient_words import when
 from triage.web.session import caller
 from triage.web.text import plain
 from triage.web.worklist_frame import places_sentence
@@ -90,12 +90,16 @@ def _show_standing(decision: Decision) -> None:
     _heading(words, status_colour(decision.recommended, decision.choice, decision.progress))
     st.markdown(plain(decided_sentence(decision)))
     if decision.choice == Choice.OFFER and (steps := NEXT_PROGRESS[decision.progress]):
-        st.caption("What happened next?")
-        with st.container(horizontal=True, gap="xsmall"):
-            for step in steps:
-                label = decision_words(decision.choice, step)
-                key = f"{decision.id} {decision.progress} {step}"
-                st.button(label, key=key, on_click=_follow, args=(decision, step))
+        # A menu, because a plain button would appear under the pointer that has just pressed Offer.
+        key = f"progress {decision.id} {decision.progress}"
+        st.menu_button(
+            "Record what happened",
+            steps,
+            format_func=lambda step: decision_words(decision.choice, step),
+            key=key,
+            on_click=_follow,
+            args=(decision, key),
+        )
 
 
 def _show_choices(patient: Patient) -> None:
@@ -142,28 +146,21 @@ def _decide(patient: Patient, choice: Choice) -> None:
     shown, pressed = patient.assessment, st.session_state[_key(patient, choice)]
     reason = pressed if is_override(shown.recommendation, choice) else None
     note = st.session_state.get(_note_key(patient), "")
-    _attempt(
-        lambda: decide(
-            caller(), stay_id=shown.stay_id, choice=choice, seen=patient.seen, reason=reason, note=note
-        ),
-        f"{decision_words(choice)}: {name_of(patient.identity)}",
-    )
+    with _refusal_kept():
+        decide(caller(), stay_id=shown.stay_id, choice=choice, seen=patient.seen, reason=reason, note=note)
 
 
-def _follow(offer: Decision, step: Progress) -> None:
-    _attempt(
-        lambda: record_progress(caller(), decision_id=offer.id, progress=step),
-        f"Recorded: {decision_words(offer.choice, step).lower()}",
-    )
+def _follow(offer: Decision, key: str) -> None:
+    with _refusal_kept():
+        record_progress(caller(), decision_id=offer.id, progress=st.session_state[key])
 
 
-def _attempt(change: Callable[[], object], done: str) -> None:
+@contextmanager
+def _refusal_kept() -> Iterator[None]:
     """A callback runs before the page is drawn, so its refusal waits to be shown on the card."""
     try:
-        change()
+        yield
     except SignedOut:
         raise
     except TriageError as refusal:
         st.session_state[_REFUSAL] = str(refusal)
-    else:
-        confirm(done)

@@ -4,19 +4,15 @@ from typing import Literal
 
 import streamlit as st
 
-from triage.charts.patient import hundred_figures, risk_bands, risk_distribution
+from triage.charts.patient import hundred_figures, risk_plot
 from triage.decision.assessment import Assessment, Score
 from triage.decision.words import in_100
-from triage.web.components import chart
 from triage.web.patient_words import markup
 
 
-def show_risk(score: Score, threshold: float, *, key: str) -> None:
-    figures, distribution = st.columns([1, 2.4], gap="medium")
-    figures.html(markup("figures.html", svg=hundred_figures(score.risk), returning=in_100(score.risk)))
-    bands = (100 * risk_bands(score)).round(1).set_axis(["Risk from (%)", "To (%)", "Chance (%)"], axis=1)
-    with distribution:
-        chart(risk_distribution(score, threshold), bands, key=key)
+def show_risk(score: Score, threshold: float) -> None:
+    people, plot = hundred_figures(score.risk), risk_plot(score, threshold)
+    st.html(markup("risk.html", people=people, returning=in_100(score.risk), plot=plot, threshold=threshold))
 
 
 def show_drivers(score: Score) -> None:

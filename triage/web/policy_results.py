@@ -6,8 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from triage.charts.decision_curve import decision_curve_chart
-from triage.charts.patient import threshold_line
-from triage.charts.policy import HEIGHT, cost_chart, shifts_chart, weeks_chart
+from triage.charts.policy import HEIGHT, cost_chart, shifts_chart, threshold_line, weeks_chart
 from triage.decision.policy import Policy
 from triage.decision.words import chance_words, money
 from triage.evaluation.consequences import Consequences
@@ -62,7 +61,7 @@ def _show_standing(basis: Basis, policy: Policy, found: Exploration) -> None:
     if changed:
         offers = found.explored.offers.value - found.live.offers.value
         words = (
-            f"**Exploring: nothing has changed yet.** {abs(offers):,.0f} {'fewer' if offers < 0 else 'more'} "
+            f"**Exploring, not adopted:** {abs(offers):,.0f} {'fewer' if offers < 0 else 'more'} "
             "offers a week than the live policy."
         )
     elif live.id:
@@ -71,7 +70,8 @@ def _show_standing(basis: Basis, policy: Policy, found: Exploration) -> None:
         words = "**The live policy is only an illustration.** Set your own costs, effect and places."
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.markdown(words, width="stretch")
-        if st.button("Reset", disabled=not changed, on_click=start_again):
+        if st.button("Reset", disabled=not changed):
+            start_again()
             st.rerun()
         if may(Permission.ADOPT_POLICY) and st.button(
             "Adopt this policy", type="primary", disabled=not changed

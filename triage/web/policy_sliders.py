@@ -42,12 +42,15 @@ def show_sliders(basis: Basis) -> None:
         costs.slider(
             slider.label, 0.0, float(top), now, float(slider.step), slider.style, **_wiring(basis, name)
         )
-    with places, st.container(height=400, border=False):
+    with places, st.container(gap="xxsmall"):
         hospitals = list(basis.discharges)
         if len(hospitals) > MOST_SLIDERS:
             busiest = max(basis.discharges.values())
             _places_slider("At each hospital", live.default_places, busiest, _wiring(basis, "default_places"))
-            hospitals = st.multiselect("Except at", hospitals, key=_key(basis, "excepted"))
+            excepted = [name for name in hospitals if name in live.places]
+            hospitals = st.multiselect(
+                "Except at", hospitals, excepted, key=_key(basis, "excepted"), persist_state="session"
+            )
         for name in hospitals:
             _places_slider(
                 "Places a week" if name == UNNAMED_HOSPITAL else plain(name),
@@ -66,10 +69,10 @@ def explored_policy(basis: Basis) -> Policy:
         return None if value == NO_LIMIT else value
 
     default = places("default_places", live.default_places)
-    limits = dict(live.places)
-    for name in basis.discharges:
-        limit = places(f"places at {name}", limits.get(name, default))
-        if name in limits or limit != default:
+    limits = {name: limit for name, limit in live.places.items() if name not in basis.discharges}
+    for name in state.get(_key(basis, "excepted"), basis.discharges):
+        limit = places(f"places at {name}", default)
+        if name in live.places or limit != default:
             limits[name] = limit
     figures = {name: round(state[_key(basis, name)] / slider.scale, 10) for name, slider in SLIDERS.items()}
     return Policy(**figures, places=limits, default_places=default)
@@ -91,4 +94,4 @@ def _key(basis: Basis, name: str) -> str:
 
 def _wiring(basis: Basis, name: str) -> dict[str, Any]:
     """A slider redraws the results alone."""
-    return {"key": _key(basis, name), "on_change": lambda: st.rerun(RESULTS)}
+    return {"key": _key(basis, name), "on_change": lambda: st.rerun(RESULTS), "persist_state": "session"}
