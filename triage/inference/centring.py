@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 
 from triage.inference.gaussian import Approximation
 from triage.inference.skyline import pack
-from triage.model.variables import MOST_LEVELS
+from triage.model.layout import Layout
 
 LARGEST_BLOCK_ROTATED = 150
 NEGLIGIBLE_CORRELATION = 0.002
@@ -28,7 +28,6 @@ class Centring:
 
     rotation: sparse.csr_array
     source: np.ndarray  # a coefficient with the same prior
-    wide: np.ndarray  # whether it is in the block, if any, of hundreds of levels
     centre: np.ndarray
     precision: np.ndarray
     information: np.ndarray
@@ -41,12 +40,9 @@ def centre(approximation: Approximation) -> Centring:
     prior_precision = layout.sd_given(approximation.scales) ** -2
     rotation = _principal_axes(approximation)
     curvature = rotation.T @ (rotation.T @ approximation.curvature).T
-    widest = max(layout.coefficients.values(), key=lambda span: span.stop - span.start)
-    wide = np.zeros(len(layout.names), bool)
-    wide[widest] = widest.stop - widest.start > MOST_LEVELS + 1
-    # A coordinate assumes that the scales of later ones stand still, so those that the data settle come late.
-    # A wide block's levels share no stays: placed last of all, their rows stop short of each other.
-    order = np.lexsort([curvature.diagonal() / prior_precision, ~layout.pooled, wide])
+    centre = rotation.T @ (approximation.mean - layout.prior_mean)
+    variance = (rotation.T * (rotation.T @ approximation.covariance)).sum(axis=1)
+    order = _order(layout, centre, variance, prior_precision)
     rotation = rotation[:, order]
 
     backwards = order[::-1]
@@ -54,19 +50,31 @@ def centre(approximation: Approximation) -> Centring:
     matrix[np.diag_indices_from(matrix)] += prior_precision[backwards]
     root = linalg.cholesky(matrix, overwrite_a=True, check_finite=False)[::-1, ::-1]
     precision = root.diagonal() ** 2
-    sd = np.sqrt(rotation.power(2).T @ approximation.covariance.diagonal())
+    sd = np.sqrt(variance[order])
     lower = np.tril(root, -1)
     values, starts = pack(lower / root.diagonal()[:, None], np.abs(lower) * sd > NEGLIGIBLE_CORRELATION)
     return Centring(
         rotation=rotation,
         source=order,
-        wide=wide[order],
-        centre=rotation.T @ (approximation.mean - layout.prior_mean),
+        centre=centre[order],
         precision=precision,
         information=np.maximum(precision - prior_precision[order], 0),
         row_values=values,
         row_starts=starts,
     )
+
+
+def _order(
+    layout: Layout, centre: np.ndarray, variance: np.ndarray, prior_precision: np.ndarray
+) -> np.ndarray:
+    """Blocks by the evidence that their scale is not zero (the Savage-Dickey ratio), then the fixed effects.
+
+    A coordinate counts on later ones to make room for it, which they cannot if their scale shrinks to nothing.
+    A wide block's levels share no stays: placed last of all, their rows stop short of each other.
+    """
+    narrowing = variance * prior_precision
+    evidence = np.bincount(layout.scale + 1, centre**2 / variance + np.log(narrowing))[layout.scale + 1]
+    return np.lexsort([-narrowing, evidence, ~layout.pooled, layout.wide])
 
 
 def _principal_axes(approximation: Approximation) -> sparse.csr_array:

@@ -30,7 +30,12 @@ def largest_rhat(draws: np.ndarray) -> float:
     return float(np.max(array_stats.rhat(draws, chain_axis=0, draw_axis=1)))
 
 
-def least_ess(draws: np.ndarray, weights: np.ndarray) -> float:
+def least_ess(draws: np.ndarray) -> float:
+    """Bulk, over (chains, draws, parameters)."""
+    return float(np.min(array_stats.ess(draws, chain_axis=0, draw_axis=1)))
+
+
+def least_weighted_ess(draws: np.ndarray, weights: np.ndarray) -> float:
     """The number of independent draws that would give the worst weighted mean as precisely.
 
     That allows for autocorrelation and uneven weights together. `weights` is (chains, draws) and adds to 1.
@@ -38,6 +43,4 @@ def least_ess(draws: np.ndarray, weights: np.ndarray) -> float:
     centred = draws - np.tensordot(weights, draws, 2)
     errors = weights.size * weights[..., None] * centred
     effective = array_stats.ess(errors, chain_axis=0, draw_axis=1, method="mean")
-    weighted = effective * np.tensordot(weights, centred**2, 2) / errors.var(axis=(0, 1))
-    bulk = array_stats.ess(draws, chain_axis=0, draw_axis=1)
-    return float(np.min([weighted, bulk]))
+    return float(np.min(effective * np.tensordot(weights, centred**2, 2) / errors.var(axis=(0, 1))))

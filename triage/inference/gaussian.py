@@ -62,7 +62,7 @@ def approximate(
         curvature += curvature.T.copy()
         gradient = basis.T @ expansion.gradient
         precision = layout.sd_given(scales) ** -2
-        covariance = _inverse(curvature, precision)
+        covariance = _inverse(curvature, precision, layout.wide)
         step = covariance @ (gradient - precision * (mean - layout.prior_mean))
         moved = np.max(np.abs(step) / np.sqrt(covariance.diagonal()))
         step /= max(1, np.max(np.abs(basis @ step)) / _LARGEST_STEP)
@@ -94,10 +94,21 @@ def _starting_point(
     )
 
 
-def _inverse(curvature: np.ndarray, precision: np.ndarray) -> np.ndarray:
+def _inverse(curvature: np.ndarray, precision: np.ndarray, wide: np.ndarray) -> np.ndarray:
     matrix = curvature.copy()
     matrix[np.diag_indices_from(matrix)] += precision
-    return linalg.inv(matrix, overwrite_a=True, check_finite=False, assume_a="pos")
+    if not wide.any():
+        return linalg.inv(matrix, overwrite_a=True, check_finite=False, assume_a="pos")
+    # A wide block's levels share no stays, so its part of the matrix is diagonal: eliminate it first.
+    diagonal, rest = matrix.diagonal()[wide], ~wide
+    scaled = matrix[np.ix_(rest, wide)] / diagonal
+    root = linalg.cholesky(matrix[np.ix_(rest, rest)] - (scaled * diagonal) @ scaled.T, lower=True)
+    factor = np.empty((len(root), len(matrix)))
+    factor[:, rest], factor[:, wide] = np.eye(len(root)), -scaled
+    factor = linalg.solve_triangular(root, factor, lower=True, check_finite=False)
+    inverse = factor.T @ factor
+    inverse[wide, wide] += 1 / diagonal
+    return inverse
 
 
 def _likeliest_scales(

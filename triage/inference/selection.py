@@ -54,7 +54,9 @@ def select_terms(
         return Selection(spec, main.model(draws=2))
     sums = stays.total(_residual_sums, spec, main.layout.basis @ main.mean, candidates)
     edges = np.cumsum([width(spec, term) for term in candidates])[:-1]
-    chosen = _chosen(candidates, np.split(sums, edges, axis=1), spec.stays)
+    chosen = tuple(
+        _with_gaps(spec, term) for term in _chosen(candidates, np.split(sums, edges, axis=1), spec.stays)
+    )
     priors = priors_for(spec.terms + chosen, spec.categories, options)
     return Selection(spec.with_terms(spec.terms + chosen, priors), main.model(draws=2))
 
@@ -151,6 +153,11 @@ def _judged(term: Term, gradient: np.ndarray, information: np.ndarray) -> tuple[
     fullest = np.argsort(-information, kind="stable")[:MOST_CELLS]
     kept = np.sort(fullest[against_prior[best, fullest] >= LEAST_INFORMATION_A_CELL])
     evidence = by_column[best, kept].sum() - EVIDENCE_A_CELL * len(kept)
-    return float(evidence), Term(
-        kind=term.kind, prior=term.prior, variables=term.variables, cells=tuple(kept.tolist())
-    )
+    return float(evidence), term.model_copy(update={"cells": tuple(kept.tolist())})
+
+
+def _with_gaps(spec: ModelSpec, term: Term) -> Term:
+    """Places for stays that lack one of its categories, as patients still in hospital lack a disposition."""
+    widths = [category.width for category in spec.categories_of(term)]
+    lacking = [code for code, cell in enumerate(np.ndindex(*widths)) if np.any(np.add(cell, 1) == widths)]
+    return term.model_copy(update={"gaps": tuple(sorted(set(lacking) - set(term.cells)))})

@@ -12,7 +12,7 @@ from triage.model.design import design_matrix
 from triage.model.spec import ModelSpec
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
-_STAYS_A_PRODUCT = 512
+_STAYS_A_PRODUCT = 256
 _DRAWS_A_PRODUCT = 256
 
 
@@ -75,17 +75,18 @@ def expand(rows: Rows, effects: np.ndarray) -> Expansion:
 def log_likelihood(rows: Rows, effects: np.ndarray) -> np.ndarray:
     """The exact Bernoulli log likelihood of each draw. `effects` is (design columns, draws), float32."""
     total = (rows.readmitted.astype(float) @ rows.design) @ effects
-    blocks = [
-        rows.design[at : at + _STAYS_A_PRODUCT] for at in range(0, len(rows.variance), _STAYS_A_PRODUCT)
-    ]
+    starts, columns, values = _arrays(rows.design)
     for first in range(0, effects.shape[1], _DRAWS_A_PRODUCT):
         draws = slice(first, first + _DRAWS_A_PRODUCT)
         some = np.ascontiguousarray(effects[:, draws])
-        for block in blocks:
-            odds = block @ some
+        odds = np.empty((_STAYS_A_PRODUCT, some.shape[1]), np.float32)
+        for stay in range(0, len(rows.readmitted), _STAYS_A_PRODUCT):
+            odds.fill(-np.inf)
+            _write_log_odds(starts[stay : stay + _STAYS_A_PRODUCT + 1], columns, values, some, odds)
             np.exp(odds, out=odds)
             odds += 1
-            total[draws] -= np.log(odds, out=odds).sum(axis=0)
+            # One logarithm serves four stays.
+            total[draws] -= np.log(odds.reshape(4, -1, some.shape[1]).prod(axis=0)).sum(axis=0)
     return total
 
 
@@ -112,6 +113,21 @@ def _add_outer_products(
             row[columns[first]] -= 0.5 * weighted * values[first]
             for second in range(first, stop):
                 row[columns[second]] += weighted * values[second]
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _write_log_odds(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, effects: np.ndarray, out: np.ndarray
+) -> None:
+    """A sparse product, in wider vector instructions than SciPy's build may assume."""
+    for stay in range(len(starts) - 1):
+        row = out[stay]
+        for draw in range(len(row)):
+            row[draw] = 0
+        for entry in range(starts[stay], starts[stay + 1]):
+            value, own = values[entry], effects[columns[entry]]
+            for draw in range(len(row)):
+                row[draw] += value * own[draw]
 
 
 @numba.njit(nogil=True, cache=True, fastmath=True)

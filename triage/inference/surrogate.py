@@ -30,7 +30,7 @@ class Skews:
 
 
 def skews(approximation: Approximation, centring: Centring) -> Skews:
-    kept = np.flatnonzero(centring.wide & (centring.information > 0))
+    kept = np.flatnonzero(approximation.layout.wide[centring.source] & (centring.information > 0))
     information, precision = centring.information[kept], centring.precision[kept]
     log_odds = logit(approximation.mean_risk[centring.source[kept]])
     risk, weight = expected_risk_and_weight(log_odds, 1 / precision)

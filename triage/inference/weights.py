@@ -6,21 +6,13 @@ Vehtari, Simpson, Gelman, Yao and Gabry (2024), Journal of Machine Learning Rese
 import numpy as np
 from arviz_stats.base import array_stats
 
-from triage.inference.partitions import Partitions
-from triage.inference.sums import Rows, log_likelihood
-from triage.model.layout import Layout
 
-
-def importance_weights(
-    rows: Partitions[Rows], layout: Layout, coefficients: np.ndarray, log_surrogate: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Weights (chains, draws) that add to 1, and Pareto k. The priors are the same in both, and cancel."""
-    effects = layout.basis @ coefficients.reshape(log_surrogate.size, -1).T
-    exact = rows.total(log_likelihood, effects.astype(np.float32))
+def smoothed_weights(log_ratios: np.ndarray) -> tuple[np.ndarray, float]:
+    """Weights that add to 1, and Pareto k, from each draw's exact log likelihood less its surrogate."""
     # ArviZ expects the ratio the other way up.
-    log_weights, pareto_k = array_stats.psislw(log_surrogate.ravel() - exact)
+    log_weights, pareto_k = array_stats.psislw(-log_ratios.ravel())
     weights = np.exp(log_weights - log_weights.max())
-    return (weights / weights.sum()).reshape(log_surrogate.shape), float(pareto_k)
+    return (weights / weights.sum()).reshape(log_ratios.shape), float(pareto_k)
 
 
 def resample(weights: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:

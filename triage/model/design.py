@@ -29,7 +29,7 @@ def encode(spec: ModelSpec, stays: pd.DataFrame) -> Encoded:
             encoded[name, column] = (
                 encode_number(variable, values.to_numpy(float))
                 if isinstance(variable, Number)
-                else _codes(variable, values)
+                else _codes(variable, column, values)
             )
     if any(term.kind == "support" for term in spec.terms):
         supported = stays["supported"] == 1 if "supported" in stays else np.zeros(len(stays))
@@ -94,7 +94,7 @@ def width(spec: ModelSpec, term: Term) -> int:
         case "levels":
             return spec.category(term.name).width
         case "cells" | "slopes":
-            return len(term.cells) + 1
+            return len(term.cells) + len(term.gaps) + 1
         case "surface":
             first, second = (spec.number(name).shapes[:SURFACE_SHAPES] for name in term.variables)
             return len(first) * len(second)
@@ -123,25 +123,28 @@ def entries(spec: ModelSpec, term: Term, encoded: Encoded, size: int) -> Entries
         case "cells":
             first, second = map(read, term.variables)
             cells = first * spec.category(term.variables[1]).width + second
-            return _cell_columns(term, cells), ((first != NOTHING) & (second != NOTHING))[:, None]
+            return cell_columns(term, cells), ((first != NOTHING) & (second != NOTHING))[:, None]
         case "slopes":
             number, codes = map(read, term.variables)
-            return _cell_columns(term, codes), (number[:, 2] * (codes != NOTHING))[:, None]
+            return cell_columns(term, codes), (number[:, 2] * (codes != NOTHING))[:, None]
         case "surface":
             first, second = (read(name)[:, 2:] for name in term.variables)
             products = np.hstack([first * shape[:, None] for shape in second.T])
             return np.broadcast_to(np.arange(products.shape[1]), products.shape), products
 
 
-def _codes(category: Category, values: pd.Series) -> np.ndarray:
+def _codes(category: Category, column: str, values: pd.Series) -> np.ndarray:
     positions, recorded = pd.factorize(values.array)
-    codes = [category.codes.get(viewed(value, category.view), category.other_code) for value in recorded]
+    # An unlisted whole code is spoken for by its stem.
+    other = NOTHING if category.view == "code" else category.other_code + category.columns.index(column)
+    codes = [category.codes.get(viewed(value, category.view), other) for value in recorded.tolist()]
     # A missing value has position -1, which picks the last code.
     return np.array([*codes, NOTHING if category.is_list else category.missing_code])[positions]
 
 
-def _cell_columns(term: Term, codes: np.ndarray) -> np.ndarray:
+def cell_columns(term: Term, codes: np.ndarray) -> np.ndarray:
     """Codes before the first cell or after the last are clipped to the table's ends, which mean other."""
-    columns = np.full(term.cells[-1] + 3, len(term.cells))
-    columns[np.add(term.cells, 1)] = np.arange(len(term.cells))
+    listed = np.array(term.cells + term.gaps)
+    columns = np.full(listed.max() + 3, len(listed))
+    columns[listed + 1] = np.arange(len(listed))
     return columns.take(codes + 1, mode="clip")[:, None]

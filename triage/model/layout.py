@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from triage.model.design import term_spans, width
-from triage.model.priors import MISSING, SLOPE
-from triage.model.spec import Category, ModelSpec, Number, Term
+from triage.model.priors import SLOPE
+from triage.model.spec import SMALL_CATEGORIES, Category, ModelSpec, Number, Term
+from triage.model.variables import MOST_LEVELS
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class Layout:
     @property
     def pooled(self) -> np.ndarray:
         return self.scale >= 0
+
+    @property
+    def wide(self) -> np.ndarray:
+        """Whether each is in the widest term, if that is hundreds of hospitals or of their departments."""
+        span = max(self.coefficients.values(), key=lambda span: span.stop - span.start)
+        members = np.zeros(len(self.names), bool)
+        members[span] = span.stop - span.start > MOST_LEVELS + 1
+        return members & (self.scale == self.scale[span.start])
 
     def sd_given(self, scales: np.ndarray) -> np.ndarray:
         """Each coefficient's prior SD at these scales: (..., scales) to (..., coefficients)."""
@@ -68,7 +77,7 @@ def has_own_missing_effect(spec: ModelSpec, variable: Number | Category) -> bool
 
 def cell_levels(spec: ModelSpec, term: Term) -> list[tuple[str, ...]]:
     """The level of each category in each cell of a `cells` or `slopes` term."""
-    categories = [v for name in term.variables if isinstance(v := spec.variables[name], Category)]
+    categories = spec.categories_of(term)
     names = [(*category.levels, "(other)", "(not recorded)") for category in categories]
     codes = np.unravel_index(term.cells, [category.width for category in categories])
     return list(zip(*([own[code] for code in of] for own, of in zip(names, codes, strict=True)), strict=True))
@@ -81,7 +90,7 @@ def _block(spec: ModelSpec, term: Term) -> _Block:
             return _Block(np.eye(size), [term.prior] * size, [str(index + 1) for index in range(size)])
         case "cells" | "slopes":
             names = [", ".join(levels) for levels in cell_levels(spec, term)]
-            return _Block(sparse.eye_array(size, size - 1), [term.prior] * len(names), names)
+            return _Block(sparse.eye_array(size, len(names)), [term.prior] * len(names), names)
         case "curve":
             return _with_missing(spec, spec.number(term.name), _curve(spec.number(term.name), term.prior))
         case "levels":
@@ -101,11 +110,14 @@ def _curve(number: Number, prior: str) -> _Block:
 
 
 def _levels(category: Category, prior: str) -> _Block:
-    """The last two rows: other levels sit at the population's centre, a missing one at the stays' average."""
+    """Other levels sit at the population's centre, and a missing one at the stays' average."""
     first = int(category.has_reference)
     size = len(category.levels)
-    average = np.array([category.counts]) / sum(category.counts)
-    basis = sparse.vstack([sparse.eye_array(size + 1, size), sparse.coo_array(average)], format="csc")
+    # Among hundreds of levels the two are all but the same, and zeros keep the levels unrelated.
+    average = np.array([category.counts]) / sum(category.counts) * (size <= MOST_LEVELS)
+    basis = sparse.vstack(
+        [sparse.eye_array(category.missing_code, size), sparse.coo_array(average)], format="csc"
+    )
     return _Block(basis[:, first:], [prior] * (size - first), list(category.levels[first:]))
 
 
@@ -114,4 +126,4 @@ def _with_missing(spec: ModelSpec, variable: Number | Category, block: _Block) -
         return block
     rows = block.basis.shape[0]
     basis = sparse.hstack([sparse.coo_array(block.basis), sparse.eye_array(rows, 1, k=1 - rows)])
-    return _Block(basis, [*block.priors, MISSING], [*block.names, "(not recorded)"])
+    return _Block(basis, [*block.priors, SMALL_CATEGORIES], [*block.names, "(not recorded)"])

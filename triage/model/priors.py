@@ -1,32 +1,33 @@
 """Every prior, with its reason.
 
-A category with many levels has a scale of its own. Small terms of one kind share theirs: alone, each says too
-little about it, which predicts no better and samples far worse.
+A category with many levels has a scale of its own. Small or overlapping terms of one kind share theirs: alone,
+each says too little about it, which predicts no better and samples far worse.
 """
 
-from triage.model.spec import Category, FitOptions, Prior, Term
+from triage.model.spec import SMALL_CATEGORIES, Category, FitOptions, Prior, Term
 
 SLOPE = "number trends"
-MISSING = "values not recorded"
+MAIN_DIAGNOSIS = "main diagnosis"
+OTHER_DIAGNOSES = "other diagnoses"
 BENDS = "number bends"
-SMALL_CATEGORIES = "small categories"
 DEPARTMENTS = "departments within hospitals"
 INTERACTIONS = {"cells": "category pairs", "slopes": "varying trends", "surface": "number pairs"}
 MOST_LEVELS_IN_A_SMALL_CATEGORY = 4
 
+_DIAGNOSES_REASON = (
+    "A code is like its condition, and a condition like its body system, until shown not to be."
+)
 _SHARED = {
-    MISSING: (
-        "A value not recorded",
-        "A gap in the record can say something, so it may differ from the average.",
-    ),
     BENDS: (
         "Bends in each number's curve",
         "Risk may leave a straight line, but near values have near effects.",
     ),
     SMALL_CATEGORIES: (
-        "Categories of a few levels",
-        "Most such inputs matter little. The data decide how little.",
+        "Categories of a few levels, and values not recorded",
+        "Most such things matter little, and the data decide how little. A gap in the record is one of them.",
     ),
+    MAIN_DIAGNOSIS: ("Main diagnosis", _DIAGNOSES_REASON),
+    OTHER_DIAGNOSES: ("Other diagnoses", _DIAGNOSES_REASON),
     DEPARTMENTS: (
         "Departments within hospitals",
         "A department is like its hospital and its kind until shown not to be.",
@@ -45,6 +46,8 @@ _SHARED = {
 
 def category_prior(category: Category) -> str:
     """The name of the prior on its levels."""
+    if category.view != "value":
+        return OTHER_DIAGNOSES if category.is_list else MAIN_DIAGNOSIS
     small = len(category.levels) <= MOST_LEVELS_IN_A_SMALL_CATEGORY and not category.is_grouping
     return SMALL_CATEGORIES if small else category.name
 
@@ -55,7 +58,11 @@ def priors_for(
     fixed = {prior.name: prior for prior in _fixed(options)}
     reason = "The data decide how much the levels differ. One with few stays is pulled toward the rest."
     pooled = {category.name: (category.label, reason) for category in categories} | _SHARED
-    names = [term.prior for term in terms] + [SLOPE] * any(term.kind == "curve" for term in terms) + [MISSING]
+    names = (
+        [term.prior for term in terms]
+        + [SLOPE] * any(term.kind == "curve" for term in terms)
+        + [SMALL_CATEGORIES]
+    )
     return tuple(
         Prior(
             name=name,

@@ -8,6 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 type View = Literal["value", "chapter", "stem", "code"]
 
 
+# The prior that missing values use, so every model has it whatever its terms.
+SMALL_CATEGORIES = "small categories"
+
+
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -85,15 +89,16 @@ class Category(_Record):
 
     @property
     def other_code(self) -> int:
+        """For a level with no coefficient. Each further column has the next code, and so its own draws."""
         return len(self.levels)
 
     @property
     def missing_code(self) -> int:
-        return len(self.levels) + 1
+        return len(self.levels) + len(self.columns)
 
     @property
     def width(self) -> int:
-        return len(self.levels) + 2
+        return self.missing_code + 1
 
     @property
     def is_grouping(self) -> bool:
@@ -117,6 +122,7 @@ class Term(_Record):
     prior: str = Field(description="The name of the prior on its coefficients.")
     variables: tuple[str, ...] = ()
     cells: tuple[int, ...] = Field((), description="Sorted codes of the cells or levels with a coefficient.")
+    gaps: tuple[int, ...] = Field((), description="Codes of the other cells in which a category is missing.")
 
     @property
     def name(self) -> str:
@@ -159,13 +165,16 @@ class ModelSpec(_Record):
         assert isinstance(variable, Category)
         return variable
 
+    def categories_of(self, term: Term) -> list[Category]:
+        return [v for name in term.variables if isinstance(v := self.variables[name], Category)]
+
     def columns_of(self, term: Term) -> set[str]:
         return {column for name in term.variables for column in self.variables[name].columns}
 
     def with_terms(self, terms: tuple[Term, ...], priors: tuple[Prior, ...]) -> "ModelSpec":
         """These terms and priors in place of its own, less whatever only the old terms needed."""
         used = {name for term in terms for name in term.variables}
-        unused = {term.prior for term in self.terms} - {term.prior for term in terms}
+        unused = {term.prior for term in self.terms} - {term.prior for term in terms} - {SMALL_CATEGORIES}
         changes = {
             "terms": terms,
             "numbers": tuple(number for number in self.numbers if number.name in used),

@@ -1,5 +1,7 @@
 """From tallies to variables: the knots and shapes of a number, the levels of a category."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,7 @@ LEAST_STAYS = {"value": 1, "chapter": 1, "stem": 40, "code": 60}
 LEAST_STAYS_IN_A_LIST = {"chapter": 1, "stem": 150, "code": 200}
 
 
+@lru_cache(maxsize=2**17, typed=True)
 def viewed(value: object, view: View) -> str:
     """The level that a recorded value counts as."""
     if view in ("value", "code"):
@@ -55,7 +58,7 @@ def describe_category(
 ) -> Category:
     """`counts` is, for each column, the stays by recorded value. Levels too rare to keep count as unseen."""
     recorded = pd.concat(counts.values())
-    by_level = recorded.groupby([viewed(value, view) for value in recorded.index]).sum()
+    by_level = recorded.groupby([viewed(value, view) for value in recorded.index.tolist()]).sum()
     kept = by_level[by_level >= (LEAST_STAYS_IN_A_LIST if is_list else LEAST_STAYS)[view]]
     if view == "code":
         # A code that is nearly all of its stem would only repeat the stem's effect.
