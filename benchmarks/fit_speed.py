@@ -15,7 +15,7 @@ from benchmarks.known_truth import INPUTS, known_truth
 from benchmarks.peers import bam_seconds, lightgbm_risks, load_cohort, public_files
 from benchmarks.textbook import textbook_fit
 from triage.cohort.holdout import split_holdout
-from triage.inference.fitting import FIRST_EFFORT, fit_model
+from triage.inference.fitting import EFFORTS, fit_model
 from triage.inference.gaussian import fit_gaussian
 from triage.inference.partitions import partitioned
 from triage.inference.sampler import CHAINS
@@ -41,7 +41,7 @@ def whole_process() -> tuple[float, float, dict]:
 
 @click.command(help=__doc__)
 @click.option("--textbook", is_flag=True, help="Run textbook PyMC too. At the default draws it takes hours.")
-@click.option("--draws", default=FIRST_EFFORT.draws, show_default=True, help="A chain, for textbook PyMC.")
+@click.option("--draws", default=EFFORTS[0].draws, show_default=True, help="A chain, for textbook PyMC.")
 @click.option("--tune", default=400, show_default=True, help="A chain, for textbook PyMC.")
 @click.option("--many-hospitals", is_flag=True, help="Also fit 80,000 stays from 3,000 simulated hospitals.")
 def main(textbook: bool, draws: int, tune: int, many_hospitals: bool) -> None:
@@ -73,7 +73,7 @@ def main(textbook: bool, draws: int, tune: int, many_hospitals: bool) -> None:
         slow, effective = textbook_fit(fitting, spec, draws=draws, tune=tune)
         print(
             f"Textbook PyMC              {slow:6.1f} s  {slow / seconds:.0f} times as long, for "
-            f"{CHAINS} chains of {tune} + {draws} draws against {FIRST_EFFORT.tune} + {FIRST_EFFORT.draws}; "
+            f"{CHAINS} chains of {tune} + {draws} draws against {EFFORTS[0].tune} + {EFFORTS[0].draws}; "
             f"least ESS {effective:.0f} against {fit['ess_min']:.0f}"
         )
 

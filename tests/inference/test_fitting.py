@@ -95,15 +95,14 @@ def test_the_sampled_model_is_the_plain_one_in_other_variables(fit):
 
 
 def test_too_few_draws_lead_to_more(monkeypatch):
-    monkeypatch.setattr(fitting, "FIRST_EFFORT_IF_SMALL", TOO_LITTLE)
+    monkeypatch.setattr(fitting, "EFFORTS", (TOO_LITTLE, *fitting.EFFORTS))
     found = fit_model(STAYS, INPUTS).model.diagnostics
     assert (found.method, found.failures) == ("fast", [])
     assert found.earlier_attempts[0].startswith("The fast route with 200 draws: ")
 
 
 def test_a_fit_that_never_passes_gives_no_model(monkeypatch):
-    monkeypatch.setattr(fitting, "FIRST_EFFORT_IF_SMALL", TOO_LITTLE)
-    monkeypatch.setattr(fitting, "LATER_EFFORTS", ())
+    monkeypatch.setattr(fitting, "EFFORTS", (TOO_LITTLE,))
     with pytest.raises(
         TriageError, match=r"no model was made\. Exact NUTS with 200 draws: .*effective sample"
     ):

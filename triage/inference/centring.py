@@ -69,7 +69,7 @@ def _order(
 ) -> np.ndarray:
     """Blocks by the evidence that their scale is not zero (the Savage-Dickey ratio), then the fixed effects.
 
-    A coordinate counts on later ones to make room for it, which they cannot if their scale shrinks to nothing.
+    A coordinate counts on later ones to make room for it, which they cannot if their scale nears zero.
     A wide block's levels share no stays: placed last of all, their rows stop short of each other.
     """
     narrowing = variance * prior_precision

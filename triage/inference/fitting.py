@@ -29,10 +29,11 @@ from triage.model.spec import FitOptions
 type Progress = Callable[[float, str], None]
 
 # The posterior is nearly a standard normal in the sampler's variables, so short trajectories cross it.
-FIRST_EFFORT = Effort(draws=900, tune=100, target_accept=0.9, maxdepth=4)
-FIRST_EFFORT_IF_SMALL = Effort(draws=1000, tune=100, target_accept=0.8, maxdepth=3)
-LATER_EFFORTS = (Effort(1600, 200, 0.92, 5), Effort(3200, 600, 0.98, 8))
-MOST_COEFFICIENTS_IF_SMALL = 400
+EFFORTS = (
+    Effort(draws=1200, tune=100, target_accept=0.8, maxdepth=3),
+    Effort(draws=1400, tune=200, target_accept=0.9, maxdepth=4),
+    Effort(draws=3200, tune=600, target_accept=0.98, maxdepth=7),
+)
 MOST_STAYS_FOR_EXACT_NUTS = 250_000
 
 
@@ -129,10 +130,9 @@ def _first_to_pass(
     plan = [] if exact_only else [(routes.fast, "Sampling")]
     if routes.approximation.spec.stays <= MOST_STAYS_FOR_EXACT_NUTS:
         plan.append((routes.exact, "Sampling by exact NUTS"))
-    small = len(routes.approximation.mean) <= MOST_COEFFICIENTS_IF_SMALL
     failed: list[str] = []
     for route, doing in plan:
-        for effort in (FIRST_EFFORT_IF_SMALL if small else FIRST_EFFORT, *LATER_EFFORTS):
+        for effort in EFFORTS:
             text = f"{doing}, attempt {len(failed) + 1}" if failed else doing
             attempt = route(
                 effort, int(generator.integers(2**32)), _within_attempt(report, len(failed), text)

@@ -1,7 +1,7 @@
 """Every prior, with its reason.
 
-A category with many levels has a scale of its own. Small or overlapping terms of one kind share theirs: alone,
-each says too little about it, which predicts no better and samples far worse.
+A category with many levels has a scale of its own. Small or overlapping terms of one kind share theirs:
+alone, each says too little about it, which predicts no better and samples far worse.
 """
 
 from triage.model.spec import SMALL_CATEGORIES, Category, FitOptions, Prior, Term
