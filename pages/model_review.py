@@ -20,8 +20,10 @@ if not models.versions:
         model_fitting.show_form(None)
     st.stop()
 
-with st.container(horizontal=True, vertical_alignment="center"):
+choice, verdict = st.columns([1, 4.5], vertical_alignment="center")
+with choice:
     version = model_decisions.choose_version(models)
+with verdict:
     with st.spinner("Judging it on its held-out stays"):
         found = review(caller, model_id=version.id)
     model_decisions.show_verdict(found)

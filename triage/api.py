@@ -20,7 +20,6 @@ from triage.inference.request import FitRequest, fit_request
 from triage.model.effects import Effects, effects
 
 if TYPE_CHECKING:
-    import pymc as pm
     import xarray as xr
 
     from triage.inference.fitting import Fit
@@ -45,8 +44,8 @@ class Model:
         return self._fit.model.diagnostics
 
     @property
-    def pymc_model(self) -> "pm.Model":
-        """The exact model, holding every fitted stay."""
+    def pymc_model(self) -> Any:
+        """The exact model as a `pymc.Model`, holding every fitted stay."""
         return self._fit.pymc_model
 
     @property

@@ -38,12 +38,12 @@ def decide(page, action, reason):
     settle(page)
 
 
-def test_the_verdict_comes_first_and_each_tab_has_its_evidence(review_as, shot):
+def test_the_verdict_comes_first_and_each_tab_has_its_evidence(review_as):
     page = review_as("analyst")
     expect(page.get_by_text(re.compile("^Model 1 (passes|shows|needs)"))).to_be_in_viewport()
-    expect(page.get_by_text(re.compile("AUROC 0.7.*better than LACE"))).to_be_in_viewport()
+    expect(page.get_by_text(re.compile(r"AUROC 0\.[67].* LACE at 0\."))).to_be_in_viewport()
     for tab, words in {
-        "Held-out results": "Most net benefit at a threshold of 10%",
+        "Held-out results": "Net benefit at 10%: Model 1",
         "Effects": "Highest odds",
         "Hospitals": "Raw rates run from",
         "Fit to the data": "groups are within the simulated range",

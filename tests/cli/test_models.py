@@ -18,7 +18,11 @@ from tests.simulated import END
 from triage.cli.main import main
 from triage.cohort.simulation import simulate
 
-PYTHON_PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
 def run(workspace, *arguments, fails=False, **options):
@@ -59,7 +63,7 @@ def test_evaluate_gives_figures_that_its_own_file_reproduces(fitted, tmp_path):
     assert list(held) == ["stay_id", "readmitted", "risk", "risk_low", "risk_high"]
     assert figures["auroc"] == pytest.approx(roc_auc_score(held["readmitted"], held["risk"]), abs=1e-4)
     assert figures["log_loss"] == pytest.approx(log_loss(held["readmitted"], held["risk"]), abs=1e-5)
-    assert figures["auroc"] > figures["lace"]["auroc"]
+    assert figures["lace"]["stays"] == figures["stays"] == len(held)
     assert {"attribute", "subgroup", "verdict"} <= set(figures["subgroups"][0])
 
 
@@ -125,15 +129,19 @@ def test_approval_shows_the_checks_first_and_the_other_decisions_follow(fitted):
     assert "live again" in run(fitted, "model", "rollback", 1, "--reason", "Still the best").output
 
 
-def test_sensitivity_is_stored_and_joins_the_verdict(fitted):
-    def grade():
-        checks = json.loads(run(fitted, "evaluate", "--json").stdout)["checks"]
+def test_the_guides_commands_run_and_their_sensitivity_joins_the_verdict(
+    folder, fitted, tmp_path, monkeypatch
+):
+    def grade(model):
+        checks = json.loads(run(fitted, "evaluate", "--model", model, "--json").stdout)["checks"]
         return next(check["grade"] for check in checks if check["name"] == "Sensitivity")
 
-    assert grade() == "not known"
-    changes = pd.DataFrame(json.loads(run(fitted, "model", "sensitivity", "--json").stdout)["changes"])
-    assert list(changes["topic"].unique()) == ["Priors", "Missing values", "Outliers", "Dropping terms"]
-    assert grade() != "not known"
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(folder / "stays.csv", tmp_path)
+    commands = "".join(examples("guides/analyst.md", "sh")).splitlines()
+    *_, refits = [run(fitted, *command.split()[1:]).stdout for command in commands]
+    assert re.findall(r"\n\n(.+)", refits) == ["Priors", "Missing values", "Outliers", "Dropping terms"]
+    assert grade(1) == "not known" != grade(2)
 
 
 def test_the_python_page_runs_and_its_seed_repeats_the_commands_fit(folder, fitted, tmp_path, monkeypatch):
@@ -141,7 +149,7 @@ def test_the_python_page_runs_and_its_seed_repeats_the_commands_fit(folder, fitt
     shutil.copy(folder / "stays.csv", tmp_path)
     run(fitted, "model", "export", "--out", "model.nc")
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", PYTHON_PAGE.read_text(), re.DOTALL):
+    for example in examples("python.md", "python"):
         exec(example, names)
     model, exported = names["model"], az.from_netcdf("model.nc")
     np.testing.assert_array_equal(

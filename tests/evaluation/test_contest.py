@@ -58,6 +58,15 @@ def test_ranking_passes_a_real_signal_fails_chance_and_suspects_a_leak(stays):
     assert model_checks.ranking_check(between(stays.assign(readmitted=0.0), "risk")).grade is Grade.UNKNOWN
 
 
+def test_a_model_must_clearly_outrank_lace(stays):
+    days = np.floor(14 * stays["risk"])  # so that LACE follows the true risk, coarsely
+    recorded = stays.assign(length_of_stay=days, admission_type="emergency", emergency_visits=0.0)
+    sharp, blurred = (model_checks.ranking_check(between(recorded, name)) for name in ("risk", "noisy"))
+    assert (sharp.grade, blurred.grade) == (Grade.PASS, Grade.CAUTION)
+    assert "better than LACE" in sharp.finding
+    assert "worse than LACE" in blurred.finding
+
+
 def test_only_a_candidate_worse_than_the_live_model_is_cautioned(stays):
     better, worse = (
         model_checks.rivalry_check(between(stays, *pair)) for pair in (("risk", "noisy"), ("noisy", "risk"))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,5 +34,9 @@ if __name__ == "__main__":
     # Before any library starts a thread, since threads inherit it. On Windows the parent sets the priority.
     if sys.platform != "win32":
         os.nice(19)
-    with suppress(TriageError):  # the job's record has it
-        run_job(Path(sys.argv[1]), sys.argv[2])
+    try:
+        with suppress(TriageError):  # the job's record has it
+            run_job(Path(sys.argv[1]), sys.argv[2])
+    except (Exception, KeyboardInterrupt) as error:
+        # Where it happened, without the message, which might quote a patient's values.
+        sys.exit("".join([*traceback.format_tb(error.__traceback__), type(error).__name__]))

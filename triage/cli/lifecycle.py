@@ -171,7 +171,9 @@ def sensitivity(model_id: int | None, as_json: bool, workspace: Path | None) -> 
     if as_json:
         emit_json({"model": model_id, **vars(found), "changes": found.changes.to_dict("records")})
         return
-    click.echo(f"Model {model_id} offers support to {found.offers:,} of {found.stays:,} held-out stays.")
+    click.echo(
+        f"A quick refit of model {model_id} offers support to {found.offers:,} of {found.stays:,} stays."
+    )
     for topic, changes in found.changes.groupby("topic", sort=False):
         click.echo(f"\n{topic}")
         for row in changes.itertuples():

@@ -9,7 +9,7 @@ import pandas as pd
 from triage.decision.policy import Policy
 from triage.decision.replay import offers
 from triage.evaluation.calibration import CalibrationCurve, curve_of
-from triage.evaluation.decision_curve import decision_curve
+from triage.evaluation.decision_curve import EVERYONE, decision_curve
 from triage.evaluation.estimate import Estimate, from_draws
 from triage.evaluation.lace import lace, missing_parts
 from triage.evaluation.outside_scores import LACE
@@ -56,13 +56,11 @@ class Contest:
         return next((entrant for entrant in self.entrants if entrant.name == LACE), None)
 
     @property
-    def best_strategy(self) -> str:
-        """A sentence on the decision curves, at the point nearest the live threshold."""
-        distance = (self.decision_curves["threshold"] - self.threshold).abs()
-        nearest = self.decision_curves[distance == distance.min()]
-        best = nearest.loc[nearest["net_benefit"].idxmax()]
-        strategy = best["strategy"] if best["net_benefit"] > 0 else "Offer to nobody"
-        return f"Most net benefit at a threshold of {best['threshold']:.0%}: {strategy}"
+    def near_threshold(self) -> pd.DataFrame:
+        """Each entrant's point on its decision curve that is nearest the live threshold."""
+        curves = self.decision_curves[self.decision_curves["strategy"] != EVERYONE]
+        distance = (curves["threshold"] - self.threshold).abs()
+        return curves[curves["threshold"] == curves["threshold"][distance.idxmin()]]
 
 
 def offer_change(stays: pd.DataFrame, first: np.ndarray, other: np.ndarray, policy: Policy) -> OfferChange:

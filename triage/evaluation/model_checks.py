@@ -92,12 +92,15 @@ def calibration_check(audit: Audit) -> Check:
 
 
 def fairness_check(audit: Audit) -> Check:
-    judged = [group for group in audit.subgroups if group.verdict is not Verdict.TOO_FEW]
-    cleared = sum(group.verdict is Verdict.CALIBRATED for group in judged)
+    cleared = sum(group.verdict is Verdict.CALIBRATED for group in audit.subgroups)
     if audit.flagged:
-        named = ", and ".join(f"{group.verdict} for “{group.title}”" for group in audit.flagged[:2])
-        more = f" Others flagged: {len(audit.flagged) - 2}." if len(audit.flagged) > 2 else ""
-        return Check("Fairness", Grade.CAUTION, f"Risk is {named}.{more}")
+        parts = []
+        for verdict in (Verdict.UNDERESTIMATED, Verdict.OVERESTIMATED):
+            titles = [f"“{group.title}”" for group in audit.flagged if group.verdict is verdict]
+            if titles:
+                whom = ", ".join(titles) if len(titles) <= 3 else f"{len(titles)} subgroups"
+                parts.append(f"{verdict} for {whom}")
+        return Check("Fairness", Grade.CAUTION, f"Risk is {'; and '.join(parts)}.")
     if not cleared:
         return Check("Fairness", Grade.UNKNOWN, "No subgroup has enough held-out stays to be cleared.")
     finding = f"No subgroup is flagged. {cleared} of {len(audit.subgroups)} have enough stays to be cleared."

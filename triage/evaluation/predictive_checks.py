@@ -73,7 +73,7 @@ def posterior_predictive(
         high=high.astype(int),
         z=z,
         outside=(observed < low) | (observed > high),
-        misfit=judged & (np.abs(z) > ndtri(1 - INTERVAL[0] / max(judged.sum(), 1))),
+        misfit=judged & (np.abs(z) > ndtri(1 - INTERVAL[0] / max(int(judged.sum()), 1))),
     )
 
 

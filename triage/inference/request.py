@@ -12,9 +12,9 @@ class FitRequest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     method: Literal["auto", "nuts"] = "auto"
-    holdout: float = Field(0.2, ge=0, lt=1)
-    seed: int = Field(0, ge=0, lt=2**53)  # the largest that JSON and a browser keep exactly
-    options: FitOptions = FitOptions()
+    holdout: float = Field(default=0.2, ge=0, lt=1)
+    seed: int = Field(default=0, ge=0, lt=2**53)  # the largest that JSON and a browser keep exactly
+    options: FitOptions = FitOptions.model_validate({})
 
 
 def fit_request(**asked: object) -> FitRequest:

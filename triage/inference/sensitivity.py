@@ -100,7 +100,7 @@ def power_scaled(spec: ModelSpec, power: float, family: str) -> ModelSpec:
 
 def _changed(spec: ModelSpec, **changes: object) -> ModelSpec:
     # `model_copy` would carry over what the spec has cached.
-    return ModelSpec(**{name: getattr(spec, name) for name in ModelSpec.model_fields} | changes)
+    return ModelSpec.model_validate({name: getattr(spec, name) for name in ModelSpec.model_fields} | changes)
 
 
 def _mean_risk(model: FittedModel, stays: pd.DataFrame) -> np.ndarray:
@@ -146,5 +146,5 @@ def _terms(spec: ModelSpec, mapping: Mapping | None) -> Iterator[Variant]:
     # The secondary diagnoses share their terms, so they go together.
     inputs = {v.columns[0]: isinstance(v, Category) and v.is_list for v in spec.variables.values()}
     for column, is_list in inputs.items():
-        name = "other diagnoses" if is_list else label(column, mapping)
+        name = "Other diagnoses" if is_list else label(column, mapping)
         yield Variant(Topic.TERMS, f"Without: {name}", spec.without(column))

@@ -162,6 +162,6 @@ def _record_failure(call: Call, *, job_id: str, error: BaseException) -> None:
             message = f"A file could not be written ({error.strerror}). Check the free disk space."
         case _:
             # Another library's message might quote a patient's values.
-            message = f"It met an unexpected {type(error).__name__}. See jobs/errors.log in the workspace."
+            message = f"It met an unexpected {type(error).__name__}. See its terminal, or jobs/errors.log."
     jobs.change(call.db, job_id, state=state, message=message)
     call.note(state=state)

@@ -19,7 +19,7 @@ from triage.services.guard import Call, service
 from triage.services.permissions import Permission
 from triage.store import models
 from triage.store.files import DamagedFile
-from triage.store.models import ModelVersion
+from triage.store.models import ModelVersion, State
 from triage.store.policies import live_policy
 from triage.store.stays import imports
 
@@ -133,7 +133,7 @@ def review_of(call: Call, version: ModelVersion) -> Review:
 
 def warm_review(call: Call) -> None:
     """For the version that the page opens on."""
-    if version := models.newest(call.db):
+    if version := next((v for v in models.versions(call.db) if v.state is not State.RETIRED), None):
         review_of(call, version)
 
 

@@ -6,7 +6,7 @@ ends. So a job that is recorded as running while its lock is free was killed.
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
@@ -66,7 +66,7 @@ class Job:
 def jobs(db: Connection, *where: ColumnElement[bool], limit: int | None = None) -> list[Job]:
     """Newest first."""
     rows = db.execute(select(job_table).where(*where).order_by(job_table.c.started_at.desc()).limit(limit))
-    return [Job(**row._asdict() | {"kind": JobKind(row.kind), "state": JobState(row.state)}) for row in rows]
+    return [replace(Job(**row._mapping), kind=JobKind(row.kind), state=JobState(row.state)) for row in rows]
 
 
 def job(db: Connection, job_id: str) -> Job | None:

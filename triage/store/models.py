@@ -105,7 +105,7 @@ def versions(db: Connection, *where: ColumnElement[bool], limit: int | None = No
     """Newest first."""
     rows = db.execute(select(model_table).where(*where).order_by(model_table.c.id.desc()).limit(limit))
     return [
-        ModelVersion(**row._asdict() | {"state": State(row.state), "mapping": Mapping(**row.mapping)})
+        replace(ModelVersion(**row._mapping), state=State(row.state), mapping=Mapping(**row.mapping))
         for row in rows
     ]
 

@@ -1,6 +1,6 @@
 """The Model review page's verdict, and the decisions that follow from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import pandas as pd
@@ -32,16 +32,16 @@ def version_name(version: ModelVersion) -> str:
 
 
 def choose_version(models: Register) -> ModelVersion:
-    """The newest, until another is chosen. A version that arrives meanwhile does not move the choice."""
+    """The newest that is not retired, until another is chosen. One that arrives meanwhile waits its turn."""
     by_id = {version.id: version for version in models.versions}
     wanted = st.session_state.get("version shown")
+    standing = (place for place, v in enumerate(models.versions) if v.state is not State.RETIRED)
     chosen = st.selectbox(
         "Version",
         by_id,
-        index=list(by_id).index(wanted) if wanted in by_id else 0,
+        index=list(by_id).index(wanted) if wanted in by_id else next(standing, 0),
         format_func=lambda model_id: version_name(by_id[model_id]),
         label_visibility="collapsed",
-        width=220,
         # The key holds every label, because a keyed widget goes on showing the label that it had.
         key=(key := f"version {wanted} {[version_name(version) for version in models.versions]}"),
         on_change=lambda: st.session_state.update({"version shown": st.session_state[key]}),
@@ -60,10 +60,9 @@ def show_checks(review: Review, models: Register) -> None:
     with checks:
         for check in review.checks:
             colour, icon, _ = _LOOKS[check.grade]
-            with st.container(horizontal=True):
-                with st.container(width=110):
-                    st.badge(check.grade.capitalize(), icon=icon, color=colour)  # type: ignore[arg-type]
-                st.markdown(f"**{check.name}.** {plain(check.finding)}", width="stretch")
+            grade, finding = st.columns([1, 6.5])
+            grade.badge(check.grade.capitalize(), icon=icon, color=colour)  # type: ignore[arg-type]
+            finding.markdown(f"**{check.name}.** {plain(check.finding)}")
         for heading, sentences in (
             ("Fairness findings", review.fairness_findings),
             ("Notes", review.version.note.splitlines()),
@@ -109,7 +108,7 @@ def show_record(review: Review, models: Register) -> None:
     st.dataframe(table.astype({"Model": "Int64"}), hide_index=True, placeholder="")
 
 
-def _listed(values: dict[str, object]) -> str:
+def _listed(values: Mapping[str, object]) -> str:
     shown = {
         name: " and ".join(value) if isinstance(value, list) else value for name, value in values.items()
     }
@@ -117,7 +116,7 @@ def _listed(values: dict[str, object]) -> str:
 
 
 def _decide(version: ModelVersion, models: Register) -> None:
-    name, of_this = f"model {version.id}", {"model_id": version.id}
+    name = f"model {version.id}"
     standing = f"Made by {version.author} on {version.created_at:%d %b %Y}."
     if version.approver:
         who = (
@@ -139,23 +138,25 @@ def _decide(version: ModelVersion, models: Register) -> None:
             _ask(
                 f"Approve {name}",
                 f"It will score patients at once{replaces}.",
-                partial(lifecycle.approve, **of_this),
+                partial(lifecycle.approve, model_id=version.id),
                 primary=True,
             )
         _ask(
-            f"Turn down {name}", "It can never be approved afterwards.", partial(lifecycle.retire, **of_this)
+            f"Turn down {name}",
+            "It can never be approved afterwards.",
+            partial(lifecycle.retire, model_id=version.id),
         )
     elif version.state is State.APPROVED:
         _ask(
             f"Retire {name}",
             "No model will be live until one is approved.",
-            partial(lifecycle.retire, **of_this),
+            partial(lifecycle.retire, model_id=version.id),
         )
     elif version.approver:
         _ask(
             f"Roll back to {name}",
             f"It will score patients at once{replaces}.",
-            partial(lifecycle.roll_back, **of_this),
+            partial(lifecycle.roll_back, model_id=version.id),
         )
 
 

@@ -7,6 +7,7 @@ import streamlit as st
 from triage.charts.forest import forest
 from triage.charts.model_graph import model_graph
 from triage.charts.model_review import effect_curve, pooling_chart, predictive_chart, prior_chart
+from triage.evaluation.attributes import CROSS
 from triage.model.diagnostics import ESS_LIMIT, PARETO_K_LIMIT, RHAT_LIMIT, Diagnostics
 from triage.model.effects import Effects
 from triage.services.model_review import FitEvidence, Review, fit_evidence, structure
@@ -175,7 +176,9 @@ def _show_sampling(found: Diagnostics) -> None:
 
 def _with_places(effects: Effects) -> pd.DataFrame:
     departments = effects.departments
-    within = [" × ".join(names.dropna()) for _, names in departments[["hospital", "department"]].iterrows()]
+    within = (departments["hospital"].astype("str") + CROSS).fillna("") + departments["department"].astype(
+        "str"
+    )
     tables = (
         effects.odds_ratios,
         effects.hospitals.assign(label="Hospital", level=effects.hospitals["hospital"]),

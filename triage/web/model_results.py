@@ -65,8 +65,8 @@ def show_sensitivity(review: Review) -> None:
         return
     sampled = f" to a sample of {MOST_FITTED:,} stays" if fitted.fitting_count > MOST_FITTED else ""
     st.caption(
-        f"Under the live policy, model {fitted.id} offers support to {found.offers:,} of {found.stays:,} "
-        f"held-out stays. Each row is a quick refit{sampled} with one choice changed. In the first chart, "
+        f"A quick refit of model {fitted.id}{sampled} offers support to {found.offers:,} of {found.stays:,} "
+        "held-out stays under the live policy. Each row repeats it with one choice changed. On the left, "
         "short bars mean that the data, not the choices, decide who is offered. Priors are power-scaled."
     )
     is_term = found.changes["topic"] == Topic.TERMS
@@ -78,7 +78,7 @@ def show_sensitivity(review: Review) -> None:
         chart(changes_chart(choices, title=title), _numbers(choices), key="choices")
     if not terms.empty:
         with right:
-            title = f"Of the terms dropped, the largest change is {terms['change'].iloc[0].lower()}"
+            title = f"Dropping a term changes at most {(terms['gained'] + terms['lost']).max():,} offers"
             chart(changes_chart(terms.head(MOST_TERMS_SHOWN), title=title), _numbers(terms), key="terms")
 
 
@@ -131,8 +131,10 @@ def _show_contest(contest: Contest) -> None:
             st.info("Too few held-out stays were readmitted to draw a calibration curve.")
         st.caption("On the dotted line, the risks can be taken at face value.")
     with right:
-        table = contest.decision_curves
-        figure = decision_curve_chart(table, title=contest.best_strategy, threshold=contest.threshold)
+        table, near = contest.decision_curves, contest.near_threshold
+        benefits = ", ".join(f"{row.strategy} {100 * row.net_benefit:.1f}" for row in near.itertuples())
+        title = f"Net benefit at {near['threshold'].iloc[0]:.0%}: {benefits}"
+        figure = decision_curve_chart(table, title=title, threshold=contest.threshold)
         chart(figure, table.round(4), key="decision curve")
         st.caption(
             "Net benefit is readmissions found, less wasted offers at the threshold's odds. Higher is better."
