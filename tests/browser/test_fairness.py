@@ -17,7 +17,7 @@ def open_tab(page, name):
 
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).click()
+    page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 
 
@@ -62,7 +62,7 @@ def test_markup_in_a_subgroups_name_stays_text(page, server, served_demo):
 
     model = with_held_out(served_demo, understated)
     enter_demo(page, server, "auditor")
-    choose(page, "Model", f"Model {model}")
+    choose(page, "Model", f"Model {model} (candidate)")
     choose(page, "Attribute", "Payer")
     expect(page.get_by_test_id("stAlert").first).to_contain_text("=1+1 <img src=")
     for tab in ("Calibration", "Every subgroup", "Trade-offs"):
@@ -85,5 +85,6 @@ def test_overrides_that_fall_on_one_subgroup_are_shown(page, server, served_demo
     panel.get_by_text("Not offered, of those recommended").click()
     expect(panel).to_contain_text(re.compile(r"recommended: from 0\.\d% to [45]\d\.\d% across subgroups"))
     expect(panel).to_contain_text("Offer rate: from")
-    panel.evaluate("panel => panel.scrollIntoView()")
+    page.get_by_role("combobox", name="Model").evaluate("control => control.scrollIntoView()")
+    page.mouse.move(0, 0)
     shot(page, "fairness-decisions")

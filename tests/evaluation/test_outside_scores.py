@@ -48,6 +48,12 @@ def test_both_are_judged_on_the_stays_that_have_the_score(stays):
     assert "stays" not in found.to_json()["overall"]
 
 
+def test_a_score_where_lower_is_riskier_is_turned_round_and_says_so(stays):
+    found = compared(stays.assign(vendor=100 - np.round(100 * stays["vendor"])))
+    assert found.theirs.overall.performance.auroc.value > 0.6
+    assert "turned round" in found.notes[-1]
+
+
 def test_a_blank_score_and_an_unworkable_lace_are_not_offered(stays):
     assert outside_scores(stays, MAPPING) == {"vendor": "Vendor’s score"}
     assert outside_scores(stays.assign(vendor=np.nan), MAPPING) == {}

@@ -42,7 +42,7 @@ def test_the_pack_is_complete_self_contained_and_holds_no_patient(demo, signed_i
         f"Held out | {version.held_out_count:,} |",
         "Sex | Yes |",
         "Ethnicity | No |",
-        "Normal(-2, 1) | Centred on",
+        "Baseline risk | Normal(-2, 1) |",
         f"Greatest R-hat | {version.diagnostics['rhat_max']:.3f}",
         "Beside LACE",
         "Threshold risk | 10.2% |",

@@ -64,11 +64,11 @@ def _banded(values: pd.Series) -> pd.Series:
     elif values.name == "age":
         bands = pd.cut(values, [-np.inf, *AGE_BANDS.values()], right=False, labels=list(AGE_BANDS))
     elif values.nunique() <= MOST_UNBANDED:
-        bands = values.astype("category").cat.rename_categories(lambda value: f"{value:.15g}")
+        bands = values.astype("category").cat.rename_categories(lambda value: f"{value:.12g}")
     else:
         cuts = np.unique(np.nanquantile(values, [0.2, 0.4, 0.6, 0.8], method="lower"))
-        between = [f"Over {low:.15g}, up to {high:.15g}" for low, high in pairwise(cuts)]
-        names = [f"Up to {cuts[0]:.15g}", *between, f"Over {cuts[-1]:.15g}"]
+        between = [f"Over {low:.12g}, up to {high:.12g}" for low, high in pairwise(cuts)]
+        names = [f"Up to {cuts[0]:.12g}", *between, f"Over {cuts[-1]:.12g}"]
         bands = pd.cut(values, [-np.inf, *cuts, np.inf], labels=names)
     if NOT_RECORDED not in bands.cat.categories:
         bands = bands.cat.add_categories(NOT_RECORDED)

@@ -93,7 +93,7 @@ def _tally(subgroups: list[Subgroup]) -> str:
     if count[Verdict.TOO_FEW] == len(subgroups):
         return "Every subgroup is too small to judge. Hold out more stays, or import a longer period."
     flagged = sum(group.flagged for group in subgroups)
-    opening = "" if flagged else "No subgroup is shown to be miscalibrated. "
+    opening = "" if flagged else "No listed subgroup is shown to be miscalibrated. "
     tolerance = f"{1 / TOLERANCE:.2f} to {TOLERANCE:.2f}"
     parts = {
         "flagged": flagged,

@@ -9,7 +9,7 @@ from triage.decision.policy import Policy
 from triage.evaluation.estimate import Estimate, from_draws
 from triage.evaluation.lace import can_score, lace, missing_parts
 from triage.evaluation.performance import auroc_draws, sample_of
-from triage.evaluation.scores import is_probability
+from triage.evaluation.scores import as_risk, is_probability
 from triage.evaluation.subgroups import Audit, audit
 from triage.extract.columns import label
 from triage.extract.mapping import Mapping
@@ -85,6 +85,9 @@ def compare(stays: pd.DataFrame, mapping: Mapping, score: str, *, ours: Audit, p
             "Its points are turned into risks by a curve fitted to these stays, so it is right on average "
             "by construction. Differences between subgroups are its own."
         )
+        risk, points = as_risk(stays, score, policy.effect), stays[score].to_numpy()
+        if risk[points.argmax()] < risk[points.argmin()]:
+            notes.append("Higher points went with fewer readmissions here, so its ranking is turned round.")
     mine, other = (
         auroc_draws(sample_of(stays, score=s, effect=policy.effect, seed=0)) for s in ("risk", score)
     )
