@@ -55,8 +55,7 @@ def _decide_next(
     pages = worklist(clinician, view=view).pages if view == View.ALL else 1
     listed = worklist(clinician, view=view, page=pages)
     for row in listed.rows.iloc[::-1].itertuples():
-        fits = view == View.ALL or row.recommendation == "offer"
-        if fits and not row.choice and listed.places[row.hospital].left:
+        if not row.choice and listed.places[row.hospital].left:
             seen = view_patient(clinician, stay_id=row.stay_id).seen
             return decide(clinician, stay_id=row.stay_id, choice=choice, seen=seen, reason=reason, note=note)
     return None
