@@ -108,7 +108,7 @@ STUDIES = [
     ("Ratio 0.6 in 1,000 stays found", power, {"ratio": 0.6}),
     ("Any false flag beside a true one", bystander_rate, {"ratio": 1.5}),
     ("Search: any false find", search_finds, {}),
-    ("Search: ratio 1.5 in an unlisted tenth found", search_finds, {"ratio": 1.5}),
+    ("Search: ratio 1.5 in an unlisted group found", search_finds, {"ratio": 1.5}),
 ]
 
 

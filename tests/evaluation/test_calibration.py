@@ -4,7 +4,12 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.calibration import calibration_curve as binned_by_scikit_learn
 
-from triage.evaluation.calibration import calibration_curve
+from triage.evaluation.calibration import curve_of
+from triage.evaluation.performance import sample_of
+
+
+def calibration_curve(stays):
+    return curve_of(sample_of(stays, score="risk", effect=0, seed=0))
 
 
 def scored(truth, stays=30_000, seed=0):

@@ -9,7 +9,6 @@ from scipy.special import expit, logit
 from triage.evaluation.bootstrap import Sample
 from triage.evaluation.estimate import INTERVAL, from_draws
 from triage.evaluation.logistic import coefficient_draws
-from triage.evaluation.performance import TRIAL_EFFECT, sample_of
 
 POINTS = 30
 LEAST_EVENTS = 11
@@ -24,15 +23,11 @@ class CalibrationCurve:
     bins: pd.DataFrame
 
 
-def calibration_curve(
-    stays: pd.DataFrame, *, score: str = "risk", effect: float = TRIAL_EFFECT, seed: int = 0
-) -> CalibrationCurve | None:
-    """The curve of the column `score`, or None where too few were, or were not, readmitted to draw one."""
-    return curve_of(sample_of(stays, score=score, effect=effect, seed=seed))
-
-
 def curve_of(sample: Sample) -> CalibrationCurve | None:
-    """Regress the outcome on a natural cubic spline of the log odds, over the central 96% of risks."""
+    """Regress the outcome on a natural cubic spline of the log odds, over the central 96% of risks.
+
+    None where too few were, or were not, readmitted to draw one.
+    """
     readmitted = int(sample.readmitted.sum())
     events = min(readmitted, len(sample) - readmitted)
     if events < LEAST_EVENTS:

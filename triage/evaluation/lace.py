@@ -5,7 +5,6 @@ import pandas as pd
 
 from triage.extract.diagnoses import charlson
 
-HIGH_RISK = 10
 PARTS = {
     "length_of_stay": "length of stay",
     "admission_type": "acute admission",
