@@ -1,5 +1,7 @@
 """Is the data sound, where did it come from, and how does more get in?"""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from triage.services.data_quality import view_quality
@@ -12,7 +14,7 @@ from triage.web.data_upload import show_upload
 st.title("Data")
 quality = view_quality(session.caller())
 
-views = {}
+views: dict[str, Callable[[], None]] = {}
 if quality:
     show_headline(quality)
     views |= {"Cohort": lambda: show_cohort(quality), "Missing values": lambda: show_missing(quality)}

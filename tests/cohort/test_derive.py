@@ -212,3 +212,11 @@ def test_the_vectorised_rules_agree_with_a_plain_loop(stays, random):
     assert {number: found.loc[str(number)].tolist() for number in history} == history
     flow = cohort.flow
     assert flow.rows == len(stays) == flow.eligible + flow.outcome_unknown + sum(flow.excluded.values())
+
+
+@pytest.mark.parametrize(
+    "row", ["a,,2025-01-01,2025-01-05", "a,1,,", "a,1,2025-01-01,", "a,1,2025-01-09,2025-01-05"]
+)
+def test_an_extract_with_nothing_usable_is_still_accounted_for(row):
+    flow = cohort_of(row, mapping="").flow
+    assert (flow.rows, flow.eligible, flow.outcome_unknown + sum(flow.excluded.values())) == (1, 0, 1)

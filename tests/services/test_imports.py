@@ -242,3 +242,12 @@ def test_the_demo_refuses_other_data_and_only_analysts_import(demo, signed_in, t
         import_files(signed_in(demo, "analyst"), [path])
     with pytest.raises(Refused, match="may not import"):
         import_files(signed_in(demo, "clinician"), [path])
+
+
+@on_sqlite
+def test_columns_that_are_blank_in_one_file_and_filled_in_the_next(send, workspace):
+    header = f"{DATED},patient_name,department,age,diagnosis_1,ethnicity,died_at\n"
+    send(header + "a,1,2025-01-01,,,,,,,\n")
+    send(header + "a,1,2025-01-01,2025-01-02,Ann,ICU,70,I50.9,Other,\n")
+    send(header + "b,,2025-01-03,,,,,,,\n")
+    assert values(held(workspace).stays["diagnosis_1"]) == ["10:I50.9", None]

@@ -44,7 +44,7 @@ class Mapping(_Section):
     icd_version: Literal[9, 10] | None = None
     time_order: Literal["dates", "stay_id", "none"] = "dates"
     death_month_only: bool = False
-    current_days: int = Field(3, ge=0, le=30)
+    current_days: int = Field(default=3, ge=0, le=30)
     exclude: Words = []
     ignore: Words = []
     columns: dict[str, str] = {}
@@ -92,7 +92,7 @@ class Mapping(_Section):
         return [
             f"{section}: {name!r} is neither a standard column nor named under [predictors] or [audit]"
             + did_you_mean(name, known)
-            for section, names in [("[columns]", self.columns), ("[values]", self.values)]
+            for section, names in [("[columns]", list(self.columns)), ("[values]", list(self.values))]
             for name in names
             if self.column(name) is None
         ]

@@ -39,7 +39,7 @@ def view_quality(call: Call) -> Quality | None:
 def quality(call: Call) -> Quality | None:
     def compute() -> Quality | None:
         cohort = current_cohort(call.db, call.workspace)
-        return cohort and _quality(cohort)
+        return _quality(cohort) if cohort else None
 
     version = data_version(call.db)
     return call.workspace.cache.get("quality", version, compute) if version else None

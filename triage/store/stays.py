@@ -186,4 +186,7 @@ def changes(workspace: Workspace, entry: Import) -> pd.DataFrame:
 
 
 def _read(workspace: Workspace, checksum: str) -> pd.DataFrame:
-    return pd.read_parquet(io.BytesIO(workspace.files.get(checksum)))
+    table = pd.read_parquet(io.BytesIO(workspace.files.get(checksum)))
+    # Parquet forgets the type of a category with no levels.
+    untyped = [name for name in table if table[name].dtype == object and table[name].isna().all()]
+    return table.astype(dict.fromkeys(untyped, pd.CategoricalDtype(pd.Index([], dtype="str"))))
