@@ -151,6 +151,7 @@ def test_decisions_by_keyboard_alone(page, server, nurse, fresh):
         tab_to(page, page.get_by_role("button", name=name))
         page.keyboard.press("Enter")
         settle(page)
+    expect(page.get_by_role("menu")).to_be_visible()
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Not offered")).to_be_visible()
