@@ -8,6 +8,9 @@ from benchmarks.peers import lightgbm_risks, load_cohort
 from triage.cohort.holdout import split_holdout
 from triage.evaluation.lace import lace
 from triage.inference.fitting import fit_model
+from triage.inference.gaussian import fit_gaussian
+from triage.inference.partitions import partitioned
+from triage.inference.selection import select_terms
 from triage.model.spec import FitOptions
 
 
@@ -15,9 +18,12 @@ def accuracy(name: str) -> pd.DataFrame:
     cohort = load_cohort(name)
     fitting, held_out = split_holdout(cohort)
     risks = {"LightGBM, tuned": lightgbm_risks(fitting, held_out, cohort.inputs)[0]}
-    for title, interactions in (("Triage", True), ("Triage, no interactions", False)):
-        model = fit_model(fitting, cohort.inputs, options=FitOptions(interactions=interactions)).model
-        risks[title] = model.predict(held_out)["risk"]
+    model = fit_model(fitting, cohort.inputs).model
+    print(name, model.diagnostics, sep="\n")
+    risks["Triage"] = model.predict(held_out)["risk"]
+    main_effects = select_terms(partitioned(fitting), cohort.inputs, FitOptions(interactions=False)).spec
+    for title, spec in (("with interactions", model.spec), ("without", main_effects)):
+        risks[f"Gaussian step, {title}"] = fit_gaussian(fitting, spec, start=model).predict(held_out)["risk"]
     outcome = held_out["readmitted"]
     rows = {title: (roc_auc_score(outcome, risk), log_loss(outcome, risk)) for title, risk in risks.items()}
     if (points := lace(held_out)) is not None:
@@ -29,7 +35,7 @@ def accuracy(name: str) -> pd.DataFrame:
 @click.argument("names", nargs=-1, type=click.Choice(["uci-diabetes", "cms-synpuf", "demo"]))
 def main(names: tuple[str, ...]) -> None:
     for name in names or ("uci-diabetes",):
-        print(name, accuracy(name).round(4).to_string(na_rep=""), sep="\n", flush=True)
+        print(accuracy(name).round(4).to_string(na_rep=""), flush=True)
 
 
 if __name__ == "__main__":

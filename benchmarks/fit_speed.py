@@ -50,7 +50,7 @@ def main(textbook: bool, draws: int, tune: int, many_hospitals: bool) -> None:
     spec = select_terms(partitioned(fitting), cohort.inputs, FitOptions()).spec
 
     seconds, gigabytes, fit = whole_process()
-    trees = lightgbm_risks(fitting, held_out, cohort.inputs)[1]
+    trees = lightgbm_risks(fitting, held_out, cohort.inputs, os.cpu_count())[1]
     print(f"triage fit, whole process  {seconds:6.1f} s  {gigabytes:.2f} GB  {json.dumps(fit)}")
     print(f"LightGBM, fitting alone    {trees:6.1f} s  Triage takes {seconds / trees:.1f} times as long")
 

@@ -58,7 +58,9 @@ def load_cohort(name: str) -> Cohort:
         return derive_cohort(read_extract([file], load_mapping(name)))
 
 
-def lightgbm_risks(fitting: pd.DataFrame, judged: pd.DataFrame, inputs: Inputs) -> tuple[np.ndarray, float]:
+def lightgbm_risks(
+    fitting: pd.DataFrame, judged: pd.DataFrame, inputs: Inputs, threads: int = 1
+) -> tuple[np.ndarray, float]:
     """Risks from the same inputs, diagnoses as stem and chapter; and the seconds that fitting took."""
     stays = pd.concat([fitting, judged])
     features = stays[[*inputs.numeric, *inputs.category]].copy()
@@ -68,7 +70,7 @@ def lightgbm_risks(fitting: pd.DataFrame, judged: pd.DataFrame, inputs: Inputs) 
                 stays[column].map(view, na_action="ignore").astype("category")
             )
     started = time.perf_counter()
-    trees = LGBMClassifier(**LIGHTGBM, random_state=0, verbose=-1)
+    trees = LGBMClassifier(**LIGHTGBM, n_jobs=threads, random_state=0, verbose=-1)
     trees.fit(features.iloc[: len(fitting)], fitting["readmitted"])
     seconds = time.perf_counter() - started
     return trees.predict_proba(features.iloc[len(fitting) :])[:, 1], seconds

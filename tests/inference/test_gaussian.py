@@ -109,6 +109,14 @@ def test_numbers_that_measure_much_the_same_are_always_crossed():
     assert "age × frailty" in interactions(spec_of(stays, Inputs(("age", "frailty", "sodium"))))
 
 
+def test_a_hospitals_own_input_may_be_called_support():
+    stays = STAYS.assign(support=STAYS["disposition"], supported=(STAYS.index % 2) * 1.0)
+    model = fit_gaussian(stays, spec_of(stays, Inputs(category=("support",))))
+    risk = model.predict(stays)["risk"].groupby(stays["support"])
+    assert risk.nunique().max() == 1
+    assert risk.mean()["facility"] > 1.3 * risk.mean()["home"]
+
+
 def test_unknown_outcomes_are_refused():
     with pytest.raises(TriageError, match="needs a known outcome"):
         spec_of(STAYS.assign(readmitted=STAYS["readmitted"].where(STAYS.index > 0)))

@@ -1,6 +1,6 @@
 """Which interactions a model gets. One rule serves every extract, and it sees the fitting stays only."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -77,13 +77,16 @@ def _candidates(main: Approximation) -> list[Term]:
         weights, own = np.append(weights, 1 - weights.sum()), np.append(own[: len(weights)], own[-1])
         return float(weights @ (own - weights @ own) ** 2)
 
-    strengths: Counter[str] = Counter()
+    strengths: dict[str, float] = defaultdict(float)
     for variable in spec.variables.values():
         if isinstance(variable, Number) or not variable.is_list:
             strengths[variable.columns[0]] += strength(variable)
-    strongest = dict(strengths.most_common(STRONGEST_INPUTS))
+    strongest = sorted(strengths, key=lambda column: -strengths[column])[:STRONGEST_INPUTS]
     broad = (c for c in spec.categories if c.view in ("value", "chapter") and not c.is_list)
-    crossable = [*spec.numbers, *(c for c in broad if len(c.levels) <= MOST_LEVELS_CROSSED)]
+    crossable: list[Number | Category] = [
+        *spec.numbers,
+        *(c for c in broad if len(c.levels) <= MOST_LEVELS_CROSSED),
+    ]
     present = {term.variables for term in spec.terms}
     pairs = combinations([variable for variable in crossable if variable.columns[0] in strongest], 2)
     return [_crossed(a, b) for a, b in pairs if not {(a.name, b.name), (b.name, a.name)} & present]

@@ -51,8 +51,8 @@ class FittedModel:
         effects = self.layout.basis @ self.coefficients.T
         if self.with_unknowns:
             add_unknowns(effects, self.spec, self.layout, self.scales)
-        if "support" in self.layout.columns:
-            effects[self.layout.columns["support"]] = 0
+        if "supported" in self.layout.columns:
+            effects[self.layout.columns["supported"]] = 0
         if self.calibration is not None:
             effects *= self.calibration[:, 1]
             effects[self.layout.columns["intercept"]] += self.calibration[:, 0]

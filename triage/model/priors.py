@@ -95,7 +95,7 @@ def _fixed(options: FitOptions) -> tuple[Prior, ...]:
             reason="One standard deviation of a routine measurement seldom doubles the odds of readmission.",
         ),
         Prior(
-            name="support",
+            name="supported",
             label="Discharge support",
             family="normal",
             mean=-0.24,

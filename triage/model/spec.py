@@ -20,11 +20,15 @@ class FitOptions(_Record):
     """What an analyst may change about a fit."""
 
     leave_out: tuple[str, ...] = ()
-    add: tuple[str, ...] = Field((), description="Columns that are not inputs by default, such as language.")
-    reason: str = Field("", description="Why those columns were added.")
-    pooling_prior: float = Field(0.3, ge=0.01, le=5, description="Scale of each block's half-normal prior.")
+    add: tuple[str, ...] = Field(
+        default=(), description="Columns that are not inputs by default, such as language."
+    )
+    reason: str = Field(default="", description="Why those columns were added.")
+    pooling_prior: float = Field(
+        default=0.3, ge=0.01, le=5, description="Scale of each block's half-normal prior."
+    )
     slope_prior: float = Field(
-        0.5, ge=0.01, le=5, description="Prior SD of a number's log odds ratio per SD."
+        default=0.5, ge=0.01, le=5, description="Prior SD of a number's log odds ratio per SD."
     )
     missing: Literal["own_effect", "average"] = "own_effect"
     interactions: bool = True
@@ -81,7 +85,9 @@ class Category(_Record):
     levels: tuple[str, ...]
     counts: tuple[int, ...]
     missing: int
-    is_list: bool = Field(False, description="An empty column means nothing more to list, not unknown.")
+    is_list: bool = Field(
+        default=False, description="An empty column means nothing more to list, not unknown."
+    )
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -121,12 +127,16 @@ class Term(_Record):
     kind: Literal["intercept", "support", "curve", "levels", "cells", "slopes", "surface"]
     prior: str = Field(description="The name of the prior on its coefficients.")
     variables: tuple[str, ...] = ()
-    cells: tuple[int, ...] = Field((), description="Sorted codes of the cells or levels with a coefficient.")
-    gaps: tuple[int, ...] = Field((), description="Codes of the other cells in which a category is missing.")
+    cells: tuple[int, ...] = Field(
+        default=(), description="Sorted codes of the cells or levels with a coefficient."
+    )
+    gaps: tuple[int, ...] = Field(
+        default=(), description="Codes of the other cells in which a category is missing."
+    )
 
     @property
     def name(self) -> str:
-        return " × ".join(self.variables) or self.kind
+        return " × ".join(self.variables) or self.prior
 
 
 class ModelSpec(_Record):
@@ -139,11 +149,12 @@ class ModelSpec(_Record):
     categories: tuple[Category, ...]
     terms: tuple[Term, ...]
     priors: tuple[Prior, ...]
-    notes: tuple[str, ...] = Field((), description="What was left out or looked odd, in sentences.")
+    notes: tuple[str, ...] = Field(default=(), description="What was left out or looked odd, in sentences.")
 
     @cached_property
     def variables(self) -> dict[str, Number | Category]:
-        return {variable.name: variable for variable in (*self.numbers, *self.categories)}
+        variables: list[Number | Category] = [*self.numbers, *self.categories]
+        return {variable.name: variable for variable in variables}
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -181,7 +192,9 @@ class ModelSpec(_Record):
             "categories": tuple(category for category in self.categories if category.name in used),
             "priors": tuple(prior for prior in priors if prior.name not in unused),
         }
-        return ModelSpec(**{name: getattr(self, name) for name in ModelSpec.model_fields} | changes)
+        return ModelSpec.model_validate(
+            {name: getattr(self, name) for name in ModelSpec.model_fields} | changes
+        )
 
     def without(self, column: str) -> "ModelSpec":
         """The same model without any term that reads this column."""

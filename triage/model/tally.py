@@ -33,7 +33,8 @@ def tally(stays: pd.DataFrame, inputs: Inputs) -> Tally:
     readmitted = stays["readmitted"].to_numpy(float)
     values: dict[str | tuple[str, str], pd.DataFrame] = {}
     for column in inputs.numeric:
-        values[column] = _count(*pd.factorize(_rounded(stays[column].to_numpy(float))), readmitted)
+        codes, numbers = pd.factorize(_rounded(stays[column].to_numpy(float)))
+        values[column] = _count(codes, numbers, readmitted)
     for column in (*inputs.category, *inputs.diagnoses):
         codes, levels = pd.factorize(stays[column])
         values[column] = _count(codes, [str(level) for level in levels], readmitted)

@@ -74,7 +74,7 @@ def main_spec(tally: Tally, inputs: Inputs, options: FitOptions, mapping: Mappin
     categories += [c for c in _diagnoses(inputs.diagnoses, varying, tally.stays) if c.levels]
     terms = (
         Term(kind="intercept", prior="intercept"),
-        *([Term(kind="support", prior="support")] if tally.supported else []),
+        *([Term(kind="support", prior="supported")] if tally.supported else []),
         *(
             Term(kind="levels", prior=category_prior(category), variables=(category.name,))
             for category in categories

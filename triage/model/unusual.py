@@ -3,7 +3,7 @@
 import numpy as np
 
 from triage.model.design import Encoded
-from triage.model.spec import ModelSpec
+from triage.model.spec import Category, ModelSpec, Number
 
 # These grow as an extract lengthens, so later stays pass the fitted range as a matter of course.
 _GROW_WITH_TIME = ("days_observed", "days_since_last", "earlier_stays", "earlier_readmissions")
@@ -14,7 +14,7 @@ _USUALLY_RECORDED = 0.95
 def unusual_reasons(spec: ModelSpec, encoded: Encoded, size: int) -> np.ndarray:
     """For each stay, sentences that say why, or an empty string."""
     flags: dict[str, np.ndarray] = {}
-    gaps = []
+    gaps: list[tuple[Number | Category, np.ndarray]] = []
     for number in spec.numbers:
         values = encoded[number.name, number.column][:, 0]
         if number.column not in _GROW_WITH_TIME:
