@@ -23,6 +23,7 @@ def test_an_analyst_reads_an_alert_acknowledges_it_and_proposes_a_recalibration(
     expect(page.get_by_text("No supported patient has a known outcome yet.")).to_be_visible()
     open_tab(page, "Calibration")
     expect(page.get_by_text("No subgroup has drifted from the overall trend")).to_be_attached()
+    expect(page.get_by_text("That month alone")).to_be_visible()
     shot(page, "monitoring-calibration")
     page.get_by_role("button", name="Propose a recalibration").click()
     expect(page.get_by_text("is a recalibration that awaits approval")).to_be_visible()
@@ -34,4 +35,4 @@ def test_an_analyst_reads_an_alert_acknowledges_it_and_proposes_a_recalibration(
     page.get_by_role("dialog").get_by_role("textbox").fill("A new guideline. ![x](missing.png)")
     page.get_by_role("button", name="Save and close the alert").click()
     expect(page.get_by_text("No open alert.")).to_be_visible()
-    expect(page.get_by_role("gridcell", name="A new guideline. ![x](missing.png)")).to_be_attached()
+    expect(page.get_by_text("A new guideline. ![x](missing.png)")).to_be_visible()

@@ -64,7 +64,7 @@ def test_the_falling_rate_in_the_cms_claims_is_flagged(public_data):
     files = sorted((public_data / "cms-synpuf").glob("*.csv*"))
     cohort = derive_cohort(read_extract(files, load_mapping("cms-synpuf")))
     fitting = split_holdout(cohort)[0]
-    model = quick_model(fitting, cohort, leave_out=("hospital",))
+    model = quick_model(fitting, cohort, leave_out=("hospital",))  # thousands of them would be slow
     found = monitor(model, fitting, cohort.stays, policy=Policy())
     assert "risk overestimated" in [finding.subject for finding in found.findings]
     assert found.calibration.latest.high < 0.8
@@ -152,6 +152,12 @@ def test_few_later_stays_or_none_raise_nothing(stable, stays, watch, count):
     found = watch(later.sample(count, random_state=0))
     assert found.findings == []
     assert (found.inputs is None, found.calibration is None) == (not count, not count)
+
+
+def test_a_model_fitted_without_dates_cannot_be_followed(stable):
+    model, fitting, stays = stable
+    with pytest.raises(TriageError, match="no discharge dates"):
+        monitor(model, fitting.drop(columns="discharged_at"), stays, policy=Policy())
 
 
 def test_the_test_of_shares_is_the_g_test():

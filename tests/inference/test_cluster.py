@@ -75,6 +75,13 @@ def test_the_work_is_done_by_other_processes(cluster):
         assert os.getpid() not in parts.total(lambda part: [os.getpid()])
 
 
+def test_workers_know_how_much_they_hold_so_that_they_can_spill(cluster):
+    with spread([1], cluster.scheduler_address) as parts, Client(cluster, set_as_default=False) as client:
+        held = parts.map(lambda part: SimpleNamespace(stays=np.ones(1_000_000)))
+        assert held.total(lambda part: len(part.stays)) == 1_000_000
+        assert max(client.nbytes(summary=False).values()) == pytest.approx(8e6, rel=0.01)
+
+
 def test_a_fit_that_loses_a_worker_equals_the_one_from_a_single_process(
     cluster, folder, alone, monkeypatch, tmp_path
 ):

@@ -25,13 +25,13 @@ def ratio_chart(table: pd.DataFrame) -> go.Figure:
     chart = _tracked(table, "ratio", title, "Observed over expected", ".2f")
     if "subgroup" in table:
         return _against(chart, 1)
-        chart.add_scatter(
-            x=_days(table["month"]),
-            y=(table["observed"] / table["predicted"]).tolist(),
-            name="That month alone",
-            mode="markers",
-            marker={"color": MUTED, "symbol": "x", "size": 7},
-        )
+    chart.add_scatter(
+        x=_days(table["month"]),
+        y=(table["observed"] / table["predicted"]).tolist(),
+        name="That month alone",
+        mode="markers",
+        marker={"color": MUTED, "symbol": "x", "size": 7},
+    )
     return _against(chart, 1, _TOLERATED)
 
 

@@ -45,9 +45,10 @@ def features(
             names=[*names, NOT_RECORDED],
             codes=[np.where(values.isna(), len(names), codes)],
         )
-    for heading, group in (("Main diagnosis", diagnoses[:1]), ("Other diagnoses", diagnoses[1:])):
-        if group:
-            yield _diagnoses(stays[group], heading)
+    if diagnoses:
+        yield _diagnoses(stays[diagnoses[:1]], label(diagnoses[0], mapping))
+    if diagnoses[1:]:
+        yield _diagnoses(stays[diagnoses[1:]], "Other diagnoses")
 
 
 def _levels(values: pd.Series) -> tuple[list[str], np.ndarray]:

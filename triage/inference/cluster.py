@@ -2,6 +2,7 @@
 
 import hashlib
 import operator
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,12 +19,27 @@ if TYPE_CHECKING:
 SECONDS_FOR_WORKERS = 60
 
 
+@dataclass(frozen=True, repr=False)
+class _Held:
+    """Tells Dask how large a value is, so that it spills in time. Its log never shows the value."""
+
+    value: Any
+
+    def __sizeof__(self) -> int:
+        arrays: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(self.value, protocol=5, buffer_callback=arrays.append)
+        return len(rest) + sum(memoryview(array).nbytes for array in arrays)
+
+    def __add__(self, other: "_Held") -> "_Held":
+        return _Held(self.value + other.value)
+
+
 @dataclass(frozen=True)
 class OnCluster[Part]:
     """Workers keep the parts, on disk if memory is short, and work out again any that a dead worker held."""
 
     client: "Client"
-    parts: Sequence[Any]  # values, or futures of them
+    parts: Sequence[Any]  # each a _Held, or the future of one
 
     def map[Result](self, function: Callable[..., Result], *arguments: Any) -> Partitions[Result]:
         return OnCluster(self.client, self._calls(function, arguments))
@@ -34,11 +50,11 @@ class OnCluster[Part]:
             lambda so_far, part: self.client.submit(operator.add, so_far, part, pure=False, priority=1),
             self._calls(function, arguments),
         )
-        return whole.result()
+        return whole.result().value
 
     def _calls(self, function: Callable[..., Any], arguments: tuple) -> list[Any]:
         # The arguments travel once, and as a task: scattered data would be lost with the worker that held it.
-        bound = self.client.submit(lambda: lambda part: function(part, *arguments), pure=False)
+        bound = self.client.submit(lambda: lambda part: _Held(function(part.value, *arguments)), pure=False)
         return self.client.map(
             operator.call, [bound] * len(self.parts), self.parts, key=function.__name__, pure=False
         )
@@ -54,7 +70,9 @@ def spread[Part](parts: Sequence[Part], scheduler: str | None) -> Iterator[Parti
         import dask
         from distributed import Client, KilledWorker
     except ModuleNotFoundError:
-        raise TriageError('A scheduler needs Dask. Install it with `pip install "triage[dask]"`.') from None
+        raise TriageError(
+            'A scheduler needs Dask. In your clone of Triage, run `pip install ".[dask]"`.'
+        ) from None
     try:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError):
@@ -65,7 +83,7 @@ def spread[Part](parts: Sequence[Part], scheduler: str | None) -> Iterator[Parti
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         _check_workers(client)
         try:
-            yield OnCluster[Part](client, parts)
+            yield OnCluster[Part](client, [_Held(part) for part in parts])
         except KilledWorker:
             raise TriageError(
                 "Workers kept dying on one partition, usually for lack of memory. "

@@ -14,8 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from triage.cohort.derive import Cohort, derive_cohort, extract_end
+from triage.cohort.derive import Cohort, derive_cohort
 from triage.cohort.patients import patient_hashes
+from triage.cohort.stay_facts import extract_end
 from triage.errors import TriageError
 from triage.extract.mapping import Mapping
 from triage.extract.problems import counted

@@ -115,4 +115,4 @@ def _acknowledged(summary: MonitoringSummary) -> None:
     ]
     if rows:
         st.subheader("Acknowledged")
-        st.dataframe(pd.DataFrame(rows), hide_index=True)
+        st.table(pd.DataFrame(rows).map(plain), hide_index=True)
