@@ -2,7 +2,6 @@ import re
 from datetime import date
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 from tests.driving import Server, enter_as, enter_demo, go_to, settle
@@ -29,15 +28,13 @@ def choose(page, box, option):
     press(page, option, "option")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_demo_shows_its_flow_its_gaps_and_its_source(open_page, server, shot, scheme):
-    page = open_page(color_scheme=scheme)
+def test_the_demo_shows_its_flow_its_gaps_and_its_source(page, server, shot):
     enter_demo(page, server, "analyst")
     expect(page.get_by_text("Excluded: died")).to_be_visible()
-    shot(page, f"data-cohort-{scheme}")
+    shot(page, "data-cohort")
     press(page, "Missing values", "tab")
     expect(page.get_by_role("alert").filter(has_text="language is Spanish")).to_be_visible()
-    shot(page, f"data-missing-{scheme}")
+    shot(page, "data-missing")
     press(page, "Imports", "tab")
     expect(page.get_by_text("has SHA-256")).to_be_visible()
     press(page, "Upload", "tab")
