@@ -1,6 +1,7 @@
 """Is the data sound, where did it come from, and how does more get in?"""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
@@ -17,7 +18,7 @@ quality = view_quality(session.caller())
 views: dict[str, Callable[[], None]] = {}
 if quality:
     show_headline(quality)
-    views |= {"Cohort": lambda: show_cohort(quality), "Missing values": lambda: show_missing(quality)}
+    views |= {"Cohort": partial(show_cohort, quality), "Missing values": partial(show_missing, quality)}
 else:
     st.info("There are no stays yet. An analyst starts by uploading a discharge extract here.")
 if session.may(Permission.IMPORT):

@@ -75,7 +75,6 @@ def test_from_an_unfamiliar_spreadsheet_to_a_worklist(page, workspace, signed_in
 
         go_to(page, "Data")
         press(page, "Imports", "tab")
-        shot(page, "data-imports")
         press(page, "Withdraw")
         page.get_by_role("dialog").get_by_role("textbox").fill("A trial")
         press(page, "Withdraw import 1")
