@@ -129,6 +129,13 @@ def test_approval_shows_the_checks_first_and_the_other_decisions_follow(fitted):
     assert "live again" in run(fitted, "model", "rollback", 1, "--reason", "Still the best").output
 
 
+def test_a_model_keeps_its_evidence_but_is_cautioned_once_its_data_are_withdrawn(fitted):
+    before = json.loads(run(fitted, "evaluate", "--json").stdout)["checks"]
+    run(fitted, "withdraw", 1, "--reason", "The wrong file")
+    after = json.loads(run(fitted, "evaluate", "--json").stdout)["checks"]
+    assert [check["name"] for check in after if check not in before] == ["Data"]
+
+
 def test_the_guides_commands_run_and_their_sensitivity_joins_the_verdict(
     folder, fitted, tmp_path, monkeypatch
 ):

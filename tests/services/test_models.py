@@ -8,7 +8,6 @@ import pytest
 from triage.errors import Refused, TriageError
 from triage.services import models as lifecycle
 from triage.services.guard import Caller
-from triage.services.imports import withdraw
 from triage.services.model_review import review, side_by_side
 from triage.services.scores import posterior_netcdf
 from triage.store import accounts, audit, model_events, models
@@ -18,7 +17,7 @@ from triage.store.model_events import Kind, ModelEvent
 
 @pytest.fixture(autouse=True)
 def _nothing_to_warm(monkeypatch):
-    monkeypatch.setattr("triage.services.refresh._steps", list)
+    monkeypatch.setattr(lifecycle, "refresh", lambda caller: None)
 
 
 @pytest.fixture
@@ -130,14 +129,6 @@ def test_independent_review_falls_overdue_and_needs_someone_uninvolved(demo, ann
     lifecycle.sign_off(cat, model_id=new, passed=True, findings="Acceptable")
     assert lifecycle.notices(ann) == []
     assert lifecycle.register(ann).review_due == today + timedelta(days=365)
-
-
-@pytest.mark.parametrize("database", ["sqlite"])
-def test_a_model_keeps_its_evidence_but_is_cautioned_once_its_data_are_withdrawn(demo, ann):
-    before = review(ann)
-    withdraw(ann, number=1, reason="The wrong file")
-    after = review(ann)
-    assert [check.name for check in after.checks if check not in before.checks] == ["Data"]
 
 
 @pytest.mark.parametrize("database", ["sqlite"])
