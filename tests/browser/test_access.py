@@ -168,7 +168,7 @@ def test_single_sign_on_is_shared_by_two_web_processes(browser, new_folder, page
                     expect(page.get_by_role("alert")).to_contain_text("no role")
             expect(page).to_have_title("Accounts · Triage")
             page.goto(two.url)
-            expect(page.get_by_role("button", name="sso:insider")).to_be_visible()
+            expect(page.get_by_role("button", name="insider")).to_be_visible()
     assert verify_log(Caller(open_workspace(new_folder), os_user="ops")).intact
 
 

@@ -31,13 +31,15 @@ TABLE = {
     "lead analyst auditor": """policy.view model.list model.review model.compare model.evaluate job.list
         job.found_interrupted fairness.view fairness.decisions fairness.export monitoring.view alert.raise
         report.export recommendations.suspend recommendations.resume""",
-    "analyst": """data.check data.import data.withdraw data.corrections fit.check fit.choices fit.start
+    "analyst": """data.upload data.preview data.check data.import data.withdraw data.corrections
+        fit.check fit.choices fit.start
         fit.read_stays model.fit model.export model.sensitivity model.propose_recalibration model.recalibrate
         sensitivity.start sensitivity.read_stays job.cancel job.fail stays.score held_out.export""",
-    "analyst auditor": "data.imports model.sign_off",
+    "analyst auditor": "data.view data.imports model.sign_off",
     "auditor": "audit.read audit.search audit.export audit.verify",
     "admin": "account.list account.add account.change password.reset",
-    "": "server.start workspace.backup workspace.restore",
+    "": """server.start workspace.backup workspace.restore partitions.start_fit partitions.fit
+        partitions.score""",
 }
 
 

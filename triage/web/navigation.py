@@ -53,9 +53,7 @@ def run_page() -> None:
     if actor is None:
         _leave()
         return
-    pages = {
-        entry: _page(entry, actor) for entry in PAGES if (APP_DIR / "pages" / f"{entry.script}.py").exists()
-    }
+    pages = {entry: _page(entry, actor) for entry in PAGES}
     home = next(page for entry, page in pages.items() if entry.home_of in actor.roles)
     start = st.Page(lambda: st.switch_page(home), title="Triage", default=True, visibility="hidden")
     page = st.navigation([start, *pages.values()], position="top")
