@@ -25,12 +25,12 @@ class Partitions[Part](Protocol):
 
 
 @dataclass(frozen=True)
-class InMemory[Part]:
+class InMemory[Part](Partitions[Part]):
     """Partitions held here and worked on by a thread a core."""
 
     parts: Sequence[Part]
 
-    def map[Result](self, function: Callable[..., Result], *arguments: Any) -> "InMemory[Result]":
+    def map[Result](self, function: Callable[..., Result], *arguments: Any) -> Partitions[Result]:
         return InMemory(list(self._results(function, arguments)))
 
     def total[Sum](self, function: Callable[..., Sum], *arguments: Any) -> Sum:

@@ -66,7 +66,7 @@ def _priors(layout: Layout, centring: Centring) -> tuple[TensorVariable, TensorV
     pull = Pull()(row_values, pm.Data("row_starts", centring.row_starts), sd * unpulled - centre, sd * gain)
     in_prior_sds = unpulled - gain * pull
     pm.Potential("prior", (pm.logp(pm.Normal.dist(), in_prior_sds) + pt.log(narrowing)).sum())
-    return pm.Deterministic("coordinates", sd * in_prior_sds), pull
+    return pm.Deterministic("coordinates", sd * in_prior_sds), pt.as_tensor(pull)
 
 
 def _prior_sd(layout: Layout, scale: TensorVariable, order: np.ndarray) -> TensorVariable:

@@ -7,6 +7,7 @@ arguments of its log density, which is compiled once a process and read from PyT
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import nutpie
@@ -118,9 +119,9 @@ def _density(model: pm.Model) -> Callable:
     key = tuple(variable.name for variable in model.data_vars)
     if key not in _compiled:
         surrogate = model.named_vars.get("surrogate", pt.zeros(()))
-        density, *kept = model.logp(), *model.replace_rvs_by_values([model["coordinates"], surrogate])
-        density = pm.pytensorf.rewrite_pregrad(density)
-        outputs = [density, *pytensor.grad(density, model.value_vars), *kept]
+        kept = model.replace_rvs_by_values([model["coordinates"], surrogate])
+        density = pm.pytensorf.rewrite_pregrad(model.logp())
+        outputs = [density, *cast(list, pytensor.grad(density, model.value_vars)), *kept]
         data = {variable: variable.type(variable.name) for variable in model.data_vars}
         function = pm.compile(
             [*model.value_vars, *data.values()],
@@ -135,7 +136,7 @@ def _density(model: pm.Model) -> Callable:
 class _ReleasingTheGil(NumbaLinker):
     """So that chains run side by side."""
 
-    def jit_compile(self, fn_and_cache: tuple[Callable, str | None]) -> Callable:
+    def jit_compile(self, fn_and_cache: Any) -> Callable:
         compiled = super().jit_compile(fn_and_cache)
         compiled.targetoptions["nogil"] = True
         return compiled

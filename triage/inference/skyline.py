@@ -93,7 +93,7 @@ class Pull(Op):
         self, inputs: Sequence[Variable], outputs: Sequence[Variable], cotangents: Sequence[Variable]
     ) -> list[Variable]:
         values, starts, _, gain = inputs
-        by_free = Pull(not self.transposed)(values, starts, cotangents[0], gain)
+        (by_free,) = Pull(not self.transposed).make_node(values, starts, cotangents[0], gain).outputs
         constants = [grad_undefined(self, index, inputs[index]) for index in (0, 1)]
         return [*constants, by_free, -pt.mul(outputs[0], by_free)]
 

@@ -64,7 +64,7 @@ def search_log(call: Call, *, search: Search, before: int | None = None) -> LogP
     _note_search(call, search)
     found = audit.entries(call.db, search, limit=PAGE_ENTRIES + 1, before=before)
     shown = [entry | {"detail": _detail_in_words(entry["detail"])} for entry in found[:PAGE_ENTRIES]]
-    return LogPage(_table(shown), shown[-1]["number"] if len(found) > PAGE_ENTRIES else None)
+    return LogPage(_table(shown), found[PAGE_ENTRIES - 1]["number"] if len(found) > PAGE_ENTRIES else None)
 
 
 @service(Permission.VIEW_AUDIT, "audit.export", every_time=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, ForeignKey, Table, Text, select
@@ -56,7 +56,7 @@ class Account:
 def accounts(db: Connection, *where: ColumnElement[bool]) -> list[Account]:
     rows = db.execute(select(account_table).where(*where).order_by(account_table.c.name))
     return [
-        Account(**row._asdict() | {"roles": tuple(map(Role, row.roles)), "hospitals": tuple(row.hospitals)})
+        replace(Account(**row._asdict()), roles=tuple(map(Role, row.roles)), hospitals=tuple(row.hospitals))
         for row in rows
     ]
 

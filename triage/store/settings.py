@@ -26,9 +26,9 @@ class SingleSignOn(BaseModel):
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    database: str | None = Field(None, pattern="^postgres(ql)?://", repr=False)
+    database: str | None = Field(default=None, pattern="^postgres(ql)?://", repr=False)
     public_url: HttpUrl | None = None
-    idle_minutes: float = Field(15, gt=0, le=720)
+    idle_minutes: float = Field(default=15, gt=0, le=720)
     oidc: SingleSignOn | None = None
 
     @field_validator("public_url")

@@ -22,7 +22,7 @@ def _filters(caller: Caller) -> Search:
     what = action.multiselect(
         "Action", choices.actions, format_func=_in_words, placeholder="Any", key="log action"
     )
-    span = days.date_input("Days (UTC)", (), format="YYYY-MM-DD")
+    span = days.date_input("Days (UTC)", [], format="YYYY-MM-DD")
     only_refused = refused.toggle("Refusals only")
     first, last = (span[0], span[-1]) if span else (None, None)
     return Search(record.strip() or None, who, tuple(what), "refused" if only_refused else None, first, last)
