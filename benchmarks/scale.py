@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
+import dask
 import pandas as pd
 import psutil
 from distributed import Client
@@ -55,6 +56,8 @@ def run(folder, cluster, steps):
             model = fit_partitions(
                 folder, mapping, FitRequest(), scheduler=address, progress=progress
             ).fit.model
+        for attempt in model.diagnostics.earlier_attempts:
+            click.echo(attempt, err=True)
         row |= {"R-hat": model.diagnostics.rhat_max, "Pareto k": model.diagnostics.pareto_k}
     else:
         cohort = cohort_of(pd.read_parquet(min(folder.iterdir())))
@@ -66,12 +69,14 @@ def run(folder, cluster, steps):
 
 
 @click.command()
-@click.option("--stays", default=400_000, show_default=True)
+@click.option("--stays", default=200_000, show_default=True)
 @click.option("--workers", multiple=True, default=[1, 2], show_default=True, help="Repeat it to compare.")
-@click.option("--memory", default="2GB", show_default=True, help="Each worker's limit.")
+@click.option("--memory", default="3GB", show_default=True, help="Each worker's limit.")
 @click.option("--step", "steps", multiple=True, type=click.Choice(["fit", "score"]), default=["fit", "score"])
 @click.option("--keep", type=click.Path(path_type=Path), help="Keep the partitions here for another run.")
 def main(stays, workers, memory, steps, keep):
+    # By default Dask hands every freed array back to the system, which costs a page fault to get again.
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     partitions, rows = -(-stays // STAYS_A_PARTITION), {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(keep or scratch, str(stays))
