@@ -103,6 +103,7 @@ def test_nothing_reaches_the_database_except_inside_a_service():
     assert found == {
         "demo.py": ["workspace.engine"],  # closes it, before renaming the folder
         "jobs.py": ["workspace.transaction"],  # a running job asks whether it has been cancelled
+        "refresh.py": ["caller.workspace.transaction"],  # a server asks which versions are in use
     }
 
 

@@ -33,7 +33,7 @@ def run_job(root: Path, job_id: str) -> None:
 if __name__ == "__main__":
     # Before any library starts a thread, since threads inherit it. On Windows the parent sets the priority.
     if sys.platform != "win32":
-        os.nice(19)
+        os.nice(10)  # a tenth of a page's share: at the lowest priority a busy server would starve it
     try:
         with suppress(TriageError):  # the job's record has it
             run_job(Path(sys.argv[1]), sys.argv[2])

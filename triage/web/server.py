@@ -13,10 +13,10 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.routing import Route
 
-from triage.errors import TriageError
+from triage.errors import Refused, SignedOut, TriageError
 from triage.services.accounts import start_serving
 from triage.services.demo_folder import built_demo
-from triage.services.refresh import refresh
+from triage.services.refresh import keep_warm
 from triage.web import downloads, session, sign_in
 from triage.web.gate import Gate
 
@@ -47,6 +47,7 @@ def prepare() -> None:
     except TriageError as error:
         raise SystemExit(f"Error: {error}") from None
     logging.setLogRecordFactory(_without_values)
+    logging.getLogger("streamlit.error_util").addFilter(_is_a_fault)
 
 
 def _check_address() -> None:
@@ -59,6 +60,11 @@ def _check_address() -> None:
             "Serving other machines needs TLS in front of Triage. Set public_url to its https address in "
             "the workspace's settings.toml."
         )
+
+
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """A user's mistake is explained on their page, and needs no line in the server's log."""
+    return record.exc_text not in {kind.__name__ for kind in (TriageError, Refused, SignedOut)}
 
 
 def _without_values(*args: Any, **kwargs: Any) -> logging.LogRecord:
@@ -99,5 +105,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     if token := start_serving(operator):
         link = session.link(f"http://127.0.0.1:{st.get_option('server.port')}", f"welcome/{token}")
         print(f"\n  Open this link to create the first account. It works once.\n  {link}\n", flush=True)
-    threading.Thread(target=refresh, args=(operator,), daemon=True).start()
+    stop = threading.Event()
+    threading.Thread(target=keep_warm, args=(operator, stop), daemon=True).start()
     yield
+    stop.set()
