@@ -13,3 +13,8 @@ def kept_text(text: str, name: str, *, required: bool = True) -> str:
     if len(text) > LONGEST_TEXT:
         raise TriageError(f"Shorten the {name} to {LONGEST_TEXT:,} characters.")
     return text
+
+
+def spellings(record_number: str) -> set[str]:
+    """What to look for when someone types a record number, in forms that an index can find."""
+    return {record_number, record_number.upper(), record_number.lower()}

@@ -130,7 +130,7 @@ def notices(call: Call) -> list[str]:
     found = []
     if held := model_events.suspension(call.db):
         found.append(
-            f"{held.by} suspended recommendations on {held.at:%d %b %Y}, so decide by hand. "
+            f"{held.by} suspended recommendations on {held.at:%d %b %Y}, so clinicians decide by hand. "
             f"Reason: {held.reason}"
         )
     if live := models.approved(call.db):
