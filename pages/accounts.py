@@ -14,7 +14,7 @@ account_forms.show_table(accounts)
 add, change = st.columns(2, gap="large")
 with add:
     st.header("Add someone")
-    account_forms.add_form()
+    account_forms.add_form(accounts)
 with change:
     st.header("Change an account")
     account_forms.change_form(accounts)

@@ -103,6 +103,12 @@ def test_search_by_day_includes_both_ends_and_pages_without_gaps(workspace):
         assert audit.distinct(db, "actor") == ["day 1", "day 2", "day 3", "day 4"]
 
 
+def test_a_record_number_is_found_in_the_case_it_is_typed(workspace):
+    write(workspace, 1, patient="RN-7")
+    with workspace.transaction() as db:
+        assert [e["patient"] for e in audit.entries(db, Search("rn-7"), limit=9)] == ["RN-7"]
+
+
 WRITERS = """
 import sys
 from concurrent.futures import ThreadPoolExecutor

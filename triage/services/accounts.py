@@ -53,7 +53,7 @@ def _existing(call: Call, name: str) -> Account:
 
 def _save(call: Call, account: Account) -> None:
     if not account.roles:
-        raise TriageError("Give the account at least one role, or deactivate it.")
+        raise TriageError("Give the account at least one role.")
     if account.name == call.actor.name and not (account.active and Role.ADMIN in account.roles):
         raise TriageError("You cannot remove your own access as administrator. Ask another administrator.")
     accounts.save(call.db, account)

@@ -1,13 +1,14 @@
 """The audit log's table, and searching it."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Index, Integer, Table, Text, func, select
 
 from triage.store.schema import metadata
+from triage.typed_text import spellings
 
 DONE, REFUSED = "done", "refused"
 
@@ -57,15 +58,17 @@ class Search:
 
     patient: str | None = None
     actor: str | None = None
-    actions: tuple[str, ...] = field(default=())
+    actions: tuple[str, ...] = ()
     outcome: str | None = None
     first_day: date | None = None
     last_day: date | None = None
 
     def conditions(self) -> list[ColumnElement[bool]]:
         c = audit_table.c
-        equal = {c.patient: self.patient, c.actor: self.actor, c.outcome: self.outcome}
+        equal = {c.actor: self.actor, c.outcome: self.outcome}
         found: list[ColumnElement[bool]] = [column == value for column, value in equal.items() if value]
+        if self.patient:
+            found.append(c.patient.in_(spellings(self.patient)))
         if self.actions:
             found.append(c.action.in_(self.actions))
         if self.first_day:

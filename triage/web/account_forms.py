@@ -38,14 +38,15 @@ def _hand_over(name: str, token: str) -> None:
 
 
 def show_new_link() -> None:
-    name, link = st.session_state.pop("new link", (None, None))
+    name, link = st.session_state.get("new link", (None, None))
     with st.container():
         if link:
             st.success(
                 f"Give this link to {plain(name)} to choose a password. It works once, within three days, "
-                "and is not shown again."
+                "and cannot be looked up later."
             )
             st.code(link, language=None)
+            st.button("Done", on_click=st.session_state.pop, args=("new link",))
 
 
 def _access(
@@ -71,10 +72,13 @@ def _access(
     )
 
 
-def add_form() -> None:
-    with st.form("add account", border=False):
-        name = st.text_input("Account name", max_chars=80, placeholder="Such as their email address")
-        roles, hospitals = _access("new")
+def add_form(accounts: list[AccountSummary]) -> None:
+    key = f"add account {len(accounts)}"  # a new form after each success, but not after a mistake
+    with st.form(key, border=False):
+        name = st.text_input(
+            "Account name", max_chars=80, placeholder="Such as their email address", key=f"{key} name"
+        )
+        roles, hospitals = _access(key)
         if st.form_submit_button("Add and make a link", type="primary"):
             with explained():
                 _hand_over(name, add_account(session.caller(), name=name, roles=roles, hospitals=hospitals))

@@ -43,11 +43,16 @@ def _table(page: LogPage) -> None:
             "Detail": entries["detail"],
         }
     )
-    st.dataframe(shown, hide_index=True, height=353, placeholder="")
+    widths = {"Entry": 64, "Outcome": 72, "Model": 54, "Policy": 54, "Detail": 640}
+    columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    st.dataframe(
+        shown, hide_index=True, height=min(35 * len(shown) + 38, 353), column_config=columns, placeholder=""
+    )
 
 
 def show_log(caller: Caller) -> None:
     search = _filters(caller)
+    verdict = st.empty()
     # Where each page so far began, so that new entries do not shift the one being read.
     if st.session_state.get("log search") != search:
         st.session_state.update({"log search": search, "log pages": [None]})
@@ -64,6 +69,6 @@ def show_log(caller: Caller) -> None:
         download("Export these entries", lambda asker: export_log(asker, search=search), "audit-log.csv")
         verify = st.button("Verify the whole log", icon=":material/verified_user:")
     if verify:
-        with st.spinner("Checking every entry"):
+        with verdict, st.spinner("Checking every entry"):
             verification = verify_log(caller)
-        (st.success if verification.intact else st.error)(verification.sentence)
+        (verdict.success if verification.intact else verdict.error)(verification.sentence)
