@@ -44,7 +44,7 @@ def refresh(caller: Caller) -> None:
 
 
 def keep_warm(caller: Caller, stop: threading.Event) -> None:
-    """For a server's own thread: refresh at the start, and whenever another process changes what pages show."""
+    """For a server's own thread: refresh at the start, and whenever the data, models or policy change."""
     warmed = None
     while not stop.is_set():
         try:
