@@ -1,4 +1,5 @@
 import _thread
+import signal
 
 import arviz as az
 import numpy as np
@@ -109,7 +110,10 @@ def test_a_fit_that_never_passes_gives_no_model(monkeypatch):
         fit_model(STAYS, INPUTS)
 
 
-def test_an_interruption_while_sampling_gives_no_model():
+def test_an_interruption_while_sampling_gives_no_model(request):
+    # A process started in the background ignores Ctrl-C until told otherwise.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     sampling = []
 
     def interrupt_once_chains_run(fraction, text):
