@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from datetime import UTC, datetime, timedelta
 
 import httpx
 import oidc_provider_mock
 import pytest
 from playwright.sync_api import expect
+from werkzeug.serving import make_server
 
 from tests.driving import Server, enter_as, free_port, go_to, settle
 from triage.services.accounts import change_account
@@ -143,40 +145,45 @@ def test_a_flood_of_attempts_is_cut_short(real):
     assert 429 in statuses
 
 
-@pytest.mark.parametrize("database", ["postgresql"])
-def test_single_sign_on_is_shared_by_two_web_processes(browser, new_folder, page, monkeypatch):
-    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # the test provider has no TLS
+@pytest.fixture
+def issuer(monkeypatch):
+    """A real OpenID Connect provider on loopback, less the style sheet that its pages take from elsewhere."""
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
     people = [
         oidc_provider_mock.User(sub=name, claims={"preferred_username": name, "groups": [group]})
         for name, group in [("insider", "it"), ("outsider", "canteen")]
     ]
-    with oidc_provider_mock.run_server_in_thread(user_claims=people) as provider:
-        issuer = f"http://127.0.0.1:{provider.server_port}"
-        with (new_folder / "settings.toml").open("a") as settings:
-            settings.write(
-                f'[oidc]\nissuer = "{issuer}"\nclient_id = "triage"\nclient_secret = "secret"\n'
-                'roles = { admin = ["it"] }\n'
-            )
-        # The provider's own page asks for a style sheet from elsewhere.
-        page.route(f"{issuer}/oauth2/authorize*", _without_outside_links)
-        with Server(new_folder) as one, Server(new_folder) as two:
-            assert page.goto(f"{one.url}/sign-in/back?code=made-up&state=made-up").status == 401
-            for name in ("outsider", "insider"):
-                page.get_by_role("link", name="Use your hospital sign-in").click()
-                page.get_by_role("button", name=name).click()
-                if name == "outsider":
-                    expect(page.get_by_role("alert")).to_contain_text("no role")
-            expect(page).to_have_title("Accounts · Triage")
-            page.goto(two.url)
-            expect(page.get_by_role("button", name="insider")).to_be_visible()
+    provider = oidc_provider_mock.app(user_claims=people)
+
+    @provider.after_request
+    def without_outside_links(response):
+        response.data = re.sub(rb"<link[^>]*>", b"", response.data)
+        return response
+
+    server = make_server("127.0.0.1", 0, provider, threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://127.0.0.1:{server.server_port}"
+    server.shutdown()
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
+def test_single_sign_on_is_shared_by_two_web_processes(new_folder, page, issuer):
+    with (new_folder / "settings.toml").open("a") as settings:
+        settings.write(
+            f'[oidc]\nissuer = "{issuer}"\nclient_id = "triage"\nclient_secret = "secret"\n'
+            'roles = { admin = ["it"] }\n'
+        )
+    with Server(new_folder) as one, Server(new_folder) as two:
+        assert page.goto(f"{one.url}/sign-in/back?code=made-up&state=made-up").status == 401
+        for name in ("outsider", "insider"):
+            page.get_by_role("link", name="Use your hospital sign-in").click()
+            page.get_by_role("button", name=name).click()
+            if name == "outsider":
+                expect(page.get_by_role("alert")).to_contain_text("no role")
+        expect(page).to_have_title("Accounts · Triage")
+        page.goto(two.url)
+        expect(page.get_by_role("button", name="insider")).to_be_visible()
     assert verify_log(Caller(open_workspace(new_folder), os_user="ops")).intact
-
-
-def _without_outside_links(route):
-    if route.request.method != "GET":
-        return route.continue_()
-    response = route.fetch()
-    return route.fulfill(response=response, body=re.sub(r"<link[^>]*>", "", response.text()))
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ TABLE = {
     EVERY_ROLE: "sign_in.end password.change notices.view results.refresh",
     "clinician": """worklist.view patient.view patient.history patient.letter patient.what_if patient.search
         decision.record decision.progress""",
-    "clinician lead": "appeal.lodge appeal.decide appeal.find_stay",
+    "clinician lead": "appeal.lodge appeal.review appeal.decide appeal.find_stay",
     "clinician lead auditor": "appeal.view",
     "lead": "policy.adopt",
     "lead analyst": "model.approve model.retire model.roll_back alert.acknowledge",
