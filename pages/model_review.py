@@ -12,10 +12,13 @@ caller = session.caller()
 models = register(caller)
 
 if not models.versions:
-    st.info(
-        "No model has been fitted yet. An analyst imports an extract on the Data page, then fits one here."
+    notice = st.empty()
+    notice.info(
+        "The first model is being fitted. Its review will appear here."
+        if model_fitting.show_jobs()
+        else "No model has been fitted yet. "
+        "An analyst imports an extract on the Data page, then fits one here."
     )
-    model_fitting.show_jobs()
     if session.may(Permission.FIT):
         model_fitting.show_form(None)
     st.stop()

@@ -50,7 +50,16 @@ def fitted(folder, tmp_path):
 
 def test_fit_reports_its_checks_and_records_how_to_repeat_it(folder, fitted):
     printed = json.loads((folder / "fit.json").read_text())
-    assert list(printed) == ["model", "method", "seconds", "rhat_max", "ess_min", "divergences", "pareto_k"]
+    assert list(printed) == [
+        "model",
+        "method",
+        "seconds",
+        "rhat_max",
+        "ess_min",
+        "divergences",
+        "pareto_k",
+        "earlier_attempts",
+    ]
     assert (printed["model"], printed["divergences"]) == (1, 0)
     (record,) = json.loads(run(fitted, "model", "list", "--json").stdout)["models"]
     assert (record["state"], record["author"]) == ("candidate", f"os:{getpass.getuser()}")

@@ -65,6 +65,8 @@ def test_a_model_must_clearly_outrank_lace(stays):
     assert (sharp.grade, blurred.grade) == (Grade.PASS, Grade.CAUTION)
     assert "better than LACE" in sharp.finding
     assert "worse than LACE" in blurred.finding
+    assert "ranking only" in sharp.finding
+    assert "the stays lack: length of stay" in model_checks.ranking_check(between(stays, "risk")).finding
 
 
 def test_only_a_candidate_worse_than_the_live_model_is_cautioned(stays):

@@ -60,3 +60,23 @@ def test_names_are_never_among_the_examples_whatever_their_header():
 def test_a_known_source_is_recognised(public_data):
     tables = read_tables(sorted((public_data / "mimic-iv-demo").glob("*.csv")), Mapping())
     assert propose_mapping(profiles(tables, Mapping())) == load_mapping("mimic-iv")
+
+
+def test_abbreviations_are_understood_and_ids_are_not_inputs():
+    places = ["RIP", "Usual residence", "Self discharge", "Other NHS provider"]
+    rows = "".join(
+        f"S{n},{n:07},{places[n % 4]},{50 + n % 9},{'AB'[n % 2]},{n % 7:03},{700 + n},{120 + n % 11}\n"
+        for n in range(40)
+    )
+    header = "Spell No,Hosp No,Disch Dest,Age on Adm,Ethnic Grp,Bed,Ticket,Hb\n"
+    mapping = propose_mapping(profiles_of(header + rows))
+    assert mapping.columns == {
+        "stay_id": "Spell No",
+        "patient_id": "Hosp No",
+        "disposition": "Disch Dest",
+        "age": "Age on Adm",
+        "ethnicity": "Ethnic Grp",
+    }
+    meant = ["died", "home", "against_advice", "transfer"]
+    assert mapping.values["disposition"] == {value: [code] for value, code in zip(meant, places, strict=True)}
+    assert list(mapping.own_columns) == ["Hb"]

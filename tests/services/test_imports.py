@@ -233,6 +233,7 @@ def test_a_new_ward_or_code_is_scored_with_wider_uncertainty_and_marked(demo, si
     new_width, cautions = scored(stays.assign(department="Ward 99", diagnosis_1="Q21.0"))
     assert new_width > width
     assert "unlike those fitted: 40" in cautions
+    assert "- 40 stays: Department is one that the model has not seen." in cautions
 
 
 @on_sqlite
@@ -251,3 +252,62 @@ def test_columns_that_are_blank_in_one_file_and_filled_in_the_next(send, workspa
     send(header + "a,1,2025-01-01,2025-01-02,Ann,ICU,70,I50.9,Other,\n")
     send(header + "b,,2025-01-03,,,,,,,\n")
     assert values(held(workspace).stays["diagnosis_1"]) == ["10:I50.9", None]
+
+
+def numbered(pairs):
+    return DATED + "".join(f"\n{stay},{patient},2025-01-01,2025-01-02" for stay, patient in pairs) + "\n"
+
+
+PADDED = [(f"{number:05}", f"{number:07}") for number in range(1, 31)]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        (PADDED, [("00007", "7")], "patient_id: 1 record number without the leading zeros"),
+        (PADDED, [("00099", "99")], "patient_id: 1 record number without the leading zeros"),
+        (PADDED, [("7", "0000007")], "stay_id: 1 stay number without the leading zeros"),
+        ([("a", "72")], [("b", "0000072")], "already imported without the leading zeros"),
+    ],
+)
+def test_numbers_that_lost_their_zeros_are_refused(send, workspace, first, second, message):
+    send(numbered(first))
+    with pytest.raises(TriageError, match=message):
+        send(numbered(second))
+    assert len(held(workspace).stays) == len(first)
+
+
+@on_sqlite
+def test_a_source_with_both_styles_keeps_its_zeros_apart(send, workspace):
+    send(numbered([("a", "00123"), ("b", "123"), ("c", "00124")]))
+    send(numbered([("d", "124")]))
+    assert held(workspace).stays["patient_id"].nunique() == 4
+
+
+@on_sqlite
+def test_a_change_of_units_is_pointed_out(send):
+    def night(name, scale):
+        rows = "".join(f"{name}{number},0,{(100 + number) / scale}\n" for number in range(41))
+        return send("stay_id,readmitted,hb\n" + rows, 'predictors.numeric = ["hb"]').problems
+
+    assert night("a", 1) == night("b", 1) == []
+    assert "hb: Far from the values already imported: the median is 12, against 120" in str(night("c", 10)[0])
+
+
+@on_sqlite
+def test_a_mistyped_year_is_blamed_once_on_its_own_column(send):
+    send(numbered((number, number) for number in range(400)))
+    problems = send(f"{DATED}\nx,x,2072-01-02,\ny,y,2025-01-02,2072-01-03\n").problems
+    assert [(problem.column, problem.rows) for problem in problems] == [
+        ("admitted_at", (("nightly.csv", 2),)),
+        ("discharged_at", (("nightly.csv", 3),)),
+    ]
+
+
+@on_sqlite
+def test_the_wrong_mapping_is_said_first_without_wild_guesses(send):
+    with pytest.raises(TriageError) as refusal:
+        send("Spell,Adm Dt\n1,2025-01-01\n", load_mapping("mimic-iv").to_toml())
+    assert "wrong file or the wrong mapping" in str(refusal.value).splitlines()[1]
+    assert "did you mean" not in str(refusal.value)

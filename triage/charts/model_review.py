@@ -60,7 +60,9 @@ def pooling_chart(rates: pd.DataFrame, noun: str) -> go.Figure:
             hovertemplate="%{hovertext}: %{y:.1%} of %{x:,}",
         )
     overall = rates["readmitted"].sum() / rates["stays"].sum()
-    return chart.update_layout(shapes=[_level(overall)], xaxis=_count_axis(), yaxis_tickformat=".0%")
+    return chart.update_layout(
+        shapes=[_level(overall)], xaxis=_count_axis(rates["stays"]), yaxis_tickformat=".2~%"
+    )
 
 
 def prior_chart(prior: PriorPredictive) -> go.Figure:
@@ -106,7 +108,7 @@ def predictive_chart(checks: pd.DataFrame) -> go.Figure:
         )
     reach = max(3.5, 1.1 * checks["z"].abs().max())
     return chart.update_layout(
-        shapes=[_level(0)], showlegend=True, xaxis=_count_axis(), yaxis_range=[-reach, reach]
+        shapes=[_level(0)], showlegend=True, xaxis=_count_axis(checks["stays"]), yaxis_range=[-reach, reach]
     )
 
 
@@ -150,6 +152,9 @@ def _level(y: float) -> dict[str, object]:
     }
 
 
-def _count_axis() -> dict[str, object]:
+def _count_axis(counts: pd.Series) -> dict[str, object]:
+    """Logarithmic, unless the counts are so alike that they could all fall between two of its ticks."""
+    if counts.max() < 10 * counts.min():
+        return {"range": [0, 1.1 * float(counts.max())], "tickformat": ","}
     ticks = [step * 10**power for power in range(8) for step in (1, 3)]
     return {"type": "log", "tickvals": ticks, "tickformat": ","}

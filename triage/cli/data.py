@@ -90,6 +90,8 @@ def import_(
     result = import_files(operator(workspace), files, chosen)
     _write_outcomes(result.stays, out)
     figures = {"import": result.number, "added": result.added, "corrected": result.corrected}
+    if not as_json:
+        click.echo("These counts are of this extract's rows alone, not of all the stays imported.\n")
     _report(result.flow, result.problems, result.absent, as_json, extract_end=result.extract_end, **figures)
     if not as_json:
         click.echo("\n" + (f"Stored as import {result.number}. " if result.number else "") + result.summary)

@@ -19,7 +19,7 @@ from triage.cli.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
-_FIT_KEYS = ("method", "seconds", "rhat_max", "ess_min", "divergences", "pareto_k")
+_FIT_KEYS = ("method", "seconds", "rhat_max", "ess_min", "divergences", "pareto_k", "earlier_attempts")
 _scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, for partitions.")
 
 

@@ -7,6 +7,8 @@ from triage.cohort.episodes import WINDOW_DAYS
 from triage.extract.problems import Problem, counted, problem_at
 from triage.extract.reading import Extract
 
+_LAST_DAY = "Last day covered under Settings (in a mapping file, extract_end)"
+
 # By reason: the column at fault, what is wrong, and the remedy.
 _SET_ASIDE = {
     "discharge before admission": ("discharged_at", "with discharge before admission", "Correct the dates."),
@@ -55,18 +57,23 @@ def findings(extract: Extract, cohort: Cohort) -> list[Problem]:
             )
 
     for reason, (column, what, remedy) in _SET_ASIDE.items():
-        report(stays["excluded"] == reason, column, what, f"They are set aside. {remedy}")
+        rows, remedy = stays["excluded"] == reason, f"They are set aside. {remedy}"
+        if reason == "date far in the future" and cohort.extract_end and "admitted_at" in stays:
+            admitted_late = stays["admitted_at"].dt.normalize() > pd.Timestamp(cohort.extract_end)
+            report(rows & admitted_late, "admitted_at", what, remedy)
+            rows &= ~admitted_late
+        report(rows, column, what, remedy)
     if "patient_id" in stays:
         remedy = "They are linked to no other stay, so no outcome or history is derived for them."
         report(stays["patient_id"].isna(), "patient_id", "with no record number", remedy)
     if "readmitted" in extract.stays:
         early = extract.stays["readmitted"].notna() & stays["readmitted"].isna() & stays["excluded"].isna()
         what = f"with an outcome given under {WINDOW_DAYS} days before the extract ends"
-        remedy = "It counts as not yet known. If follow-up ran for longer, set extract_end in the mapping."
+        remedy = f"It counts as not yet known. If follow-up ran for longer, set {_LAST_DAY}."
         report(early, "readmitted", what, remedy)
     if cohort.extract_end and "discharged_at" in stays:
         late = stays["discharged_at"].dt.normalize() > pd.Timestamp(cohort.extract_end)
-        remedy = "Their outcomes are not yet known. If the extract runs later, correct extract_end."
+        remedy = f"Their outcomes are not yet known. If the extract runs later, correct {_LAST_DAY}."
         report(
             late & stays["excluded"].isna(), "discharged_at", f"discharged after {cohort.extract_end}", remedy
         )

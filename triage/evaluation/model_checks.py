@@ -68,8 +68,13 @@ def ranking_check(held_out: Contest | None) -> Check:
         finding += ", so high that an input may be recorded after discharge"
     elif lace and lace.performance.auroc and (lead := lace.auroc_behind):
         grade = Grade.PASS if lead.low > 0 else Grade.CAUTION
-        words = "better than" if lead.low > 0 else "worse than" if lead.high < 0 else "not clearly above"
-        finding += f", {words} LACE at {lace.performance.auroc.value:.3f}"
+        words = (
+            "better than" if lead.low > 0 else "worse than" if lead.high < 0 else "not clearly better than"
+        )
+        finding += f": it ranks them {words} LACE at {lace.performance.auroc.value:.3f}"
+        finding += ". This compares ranking only, not net benefit"
+    if lace is None:
+        finding += f". There is no LACE to compare with, as the stays lack: {', '.join(held_out.lace_lacks)}"
     return Check("Ranking", grade, f"{finding}.")
 
 

@@ -71,6 +71,7 @@ class Cells:
         remedy = (
             "Most of the column is like this: check that it is the column you mean, and of this kind."
             if mostly
-            else f"{treatment} Correct the file, or list the text as missing in the mapping."
+            else f"{treatment} Correct the file, or list the text as not recorded under Settings "
+            "(in a mapping file, missing)."
         )
         self.report(which_texts, f"not readable as {kind}", remedy, fatal=bool(mostly))

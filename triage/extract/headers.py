@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from triage.extract import limits
-from triage.extract.columns import DERIVED, diagnosis_number, header_key, standard_column
+from triage.extract.columns import DERIVED, diagnosis_number, header_key, label, standard_column
 from triage.extract.mapping import Mapping, did_you_mean
 from triage.extract.problems import ExtractError, Problem, counted, quoted
 from triage.extract.tables import Table
@@ -36,11 +36,15 @@ def assign_parts(
     if not with_id:
         wanted = mapping.header("stay_id")
         finding = f"There is no column {wanted!r}{did_you_mean(wanted, headers)}"
-        remedy = "Name your column of stay numbers in a mapping: `triage propose FILE` drafts one."
+        remedy = (
+            "Choose your Stay number under Columns, or in a mapping file: `triage propose FILE` drafts one."
+        )
         others = [
             problem for problem in _absent(parts, mapping, headers, purpose) if problem.column != "stay_id"
         ]
-        raise ExtractError([Problem("stay_id", finding, remedy, fatal=True), *others])
+        raise ExtractError(
+            [*_mismatch(parts, mapping, purpose), Problem("stay_id", finding, remedy, fatal=True), *others]
+        )
 
     # Stays are in the table with the most of the dates and outcome, and in any other that has the same.
     main = max(with_id, key=lambda part: (len(_MARKS_STAYS & set(part.columns)), len(part.columns)))
@@ -61,7 +65,10 @@ def assign_parts(
         finding = f"{main.table.name} has headers but no stays"
         raise ExtractError([Problem("", finding, "Check the dates of the export.", fatal=True)])
     problems += [problem for part in used for problem in _repeated(part)]
-    problems += _absent(used, mapping, headers, purpose)
+    absent = _absent(used, mapping, headers, purpose)
+    if any(problem.fatal for problem in absent):
+        problems = [*_mismatch(parts, mapping, purpose), *problems]
+    problems += absent
     return used, problems + ([] if purpose == "scoring" else [*_no_outcome(used), *_unused(used)])
 
 
@@ -98,6 +105,23 @@ def _repeated(part: Part) -> list[Problem]:
     ]
 
 
+def _mismatch(parts: list[Part], mapping: Mapping, purpose: Purpose) -> list[Problem]:
+    """One line to put first, where the many problems that follow have one cause."""
+    found = {name for part in parts for name in part.columns}
+    named = {*mapping.columns, *mapping.own_columns}
+    if len(lacking := named - found) > max(len(named) / 2, 2):
+        which = "the last import's mapping" if purpose == "feed" else "the mapping"
+        finding = (
+            f"This looks like the wrong file or the wrong mapping: it lacks {len(lacking)} of the "
+            f"{len(named)} columns that {which} names"
+        )
+        return [Problem("", finding, "Check both before anything below.", fatal=True)]
+    if not found & {"stay_id", "patient_id", *_MARKS_STAYS}:
+        finding = "No stay number, record number, date or outcome was recognised"
+        return [Problem("", finding, "This is the wrong file, or its columns need mapping.", fatal=True)]
+    return []
+
+
 def _absent(parts: list[Part], mapping: Mapping, headers: list[str], purpose: Purpose) -> list[Problem]:
     found = {name for part in parts for name in [*part.columns, *part.filters]}
     whose = "The last import's mapping" if purpose == "feed" else "The mapping"
@@ -125,10 +149,12 @@ def _no_outcome(parts: list[Part]) -> list[Problem]:
     lacking = [name for name in ("patient_id", "admitted_at", "discharged_at") if name not in found]
     if "readmitted" in found or not lacking:
         return []
-    finding = f"There is no such column, and it cannot be worked out without {quoted(lacking)}"
-    return [
-        Problem("readmitted", finding, "Add the columns, or name yours under [columns] in a mapping.", True)
-    ]
+    words = ", ".join(map(label, lacking))
+    finding = f"There is no such column, and it cannot be worked out without: {words}"
+    remedy = (
+        f"Add them, or choose yours under Columns (in a mapping file, {quoted(lacking)} under [columns])."
+    )
+    return [Problem("readmitted", finding, remedy, fatal=True)]
 
 
 def _unused(parts: list[Part]) -> list[Problem]:
@@ -142,8 +168,5 @@ def _unused(parts: list[Part]) -> list[Problem]:
     finding = (
         f"{counted(len(unused), 'column')} neither standard nor named in the mapping: {quoted(unused, 8)}"
     )
-    return (
-        [Problem("", finding, "They are not stored. To model one, list it under [predictors].")]
-        if unused
-        else []
-    )
+    remedy = "They are not stored. To model one, add it under Other inputs (in a mapping file, [predictors])."
+    return [Problem("", finding, remedy)] if unused else []

@@ -140,7 +140,7 @@ class Mapping(_Section):
 
 def did_you_mean(word: str, known: list[str]) -> str:
     by_key = {header_key(name): name for name in known}
-    close = difflib.get_close_matches(header_key(word), by_key, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(header_key(word), by_key, n=1, cutoff=0.85)
     return f" (did you mean {by_key[close[0]]!r}?)" if close else ""
 
 

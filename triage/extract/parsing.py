@@ -93,7 +93,10 @@ def _meanings(cells: Cells) -> list[str | None]:
 def _flag(cells: Cells) -> np.ndarray:
     meant = np.array(_meanings(cells), object)
     values = np.select([meant == "1", meant == "0"], [1.0, 0.0], np.nan)
-    remedy = f'List them under [values.{cells.name}], as 1 = ["…"] and 0 = ["…"], or as missing.'
+    remedy = (
+        "Say what they mean under Codes, or list them as not recorded under Settings "
+        f'(in a mapping file, 1 = ["…"] and 0 = ["…"] under [values.{cells.name}], or missing).'
+    )
     cells.report(np.isnan(values), "neither yes nor no", remedy, fatal=True)
     return cells.spread(values, np.nan)
 
@@ -104,7 +107,8 @@ def _category(cells: Cells) -> pd.Categorical:
         return relabel(cells.codes, meant)
     if cells.name in _UNKNOWN_WORDS:
         remedy = (
-            f"{_UNKNOWN_WORDS[cells.name]} If that is wrong, say what they mean under [values.{cells.name}]."
+            f"{_UNKNOWN_WORDS[cells.name]} If that is wrong, say what they mean under Codes "
+            f"(in a mapping file, [values.{cells.name}])."
         )
         cells.report(np.array([meaning is None for meaning in meant]), "in the hospital's own words", remedy)
     counts = np.bincount(cells.codes[cells.codes >= 0], minlength=len(meant))
@@ -127,7 +131,7 @@ def _decimal_mark(cells: Cells, shown: set[str], in_table: set[str], stated: str
         cells.report(
             cells.texts.str.contains(r"\d,\d"),
             "with a comma that may mark decimals or thousands",
-            'Add decimal = "," or decimal = "." at the top of the mapping.',
+            'Choose the Decimal mark under Settings (atop a mapping file, decimal = "," or decimal = ".").',
             fatal=True,
         )
     return "."
@@ -158,11 +162,13 @@ def _date_order(cells: Cells, shown: set[str], in_table: set[str], stated: str |
     elif proved and proved != candidates:
         finding, remedy = (
             f"{min(proved)}, but the mapping says {stated}",
-            "Correct date_order in the mapping.",
+            "Correct Dates under Settings (in a mapping file, date_order).",
         )
     elif shown and len(candidates) != 1:
         finding = "either day-first or month-first"
-        remedy = 'Add date_order = "day-first" or date_order = "month-first" at the top of the mapping.'
+        remedy = (
+            'Choose Dates under Settings (atop a mapping file, date_order = "day-first" or "month-first").'
+        )
     else:
         return min(candidates, default=None)
     cells.report(cells.texts.str.match(r"\d\d?[-/. ]"), f"that are {finding}", remedy, fatal=True)

@@ -28,7 +28,10 @@ MOST_LEVELS_LISTED = 60
 
 @dataclass(frozen=True)
 class Profile:
-    """What one column seems to hold. `levels` are its values, commonest first, if it has few."""
+    """What one column seems to hold. `levels` are its values, commonest first, if it has few.
+
+    `like_id` marks whole numbers that label something and measure nothing.
+    """
 
     header: str
     table: str
@@ -36,6 +39,7 @@ class Profile:
     filled: float
     levels: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
+    like_id: bool = False
 
 
 @cache
@@ -48,8 +52,15 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[<>]|[^\W_]+", spaced.lower()))
 
 
+def _matches(pattern: str, header: str) -> bool:
+    """As it is written, or with its abbreviations spelled out."""
+    words = _words(header)
+    in_full = " ".join(_usual()["abbreviations"].get(word, word) for word in words.split())
+    return bool(re.fullmatch(pattern, words) or re.fullmatch(pattern, in_full))
+
+
 def _header_is(kind: str, header: str) -> bool:
-    return bool(re.fullmatch(_usual()["headers"][kind], _words(header)))
+    return _matches(_usual()["headers"][kind], header)
 
 
 def profiles(tables: Sequence[Table], known: Mapping) -> list[Profile]:
@@ -90,9 +101,18 @@ def _profile(table: Table, position: int, is_name: bool) -> Profile:
     repeats = recorded.nunique() <= max(len(recorded) / 4, 3)
     if not (has_digits or repeats):
         return Profile(header, table.name, "text", filled)
-    return Profile(
-        header, table.name, _kind(header, texts, bool(levels)), filled, levels, tuple(texts.unique()[:4])
-    )
+    kind = _kind(header, texts, bool(levels))
+    return Profile(header, table.name, kind, filled, levels, tuple(texts.unique()[:4]), _like_id(texts))
+
+
+def _like_id(texts: pd.Index) -> bool:
+    """Zero-padded or nearly all different. Long numbers may repeat more, as returning patients' do."""
+    whole = texts[texts.str.fullmatch(r"\d+")]
+    if len(whole) < 0.95 * len(texts):
+        return False
+    distinct = whole.nunique() / len(whole)
+    varied = distinct > (0.5 if np.median(whole.str.len()) >= 5 else 0.95)
+    return bool(whole.str.match(r"0\d").any() or (varied and len(whole) >= 20))
 
 
 def _kind(
@@ -132,6 +152,7 @@ def propose_mapping(found: Sequence[Profile]) -> Mapping:
         for profile in found
         if profile not in chosen.values()
         and header_key(profile.header) not in DERIVED
+        and not profile.like_id
         and not _header_is("identifying", profile.header)
         and not _header_is("leaking", profile.header)
         and (profile.kind == "number" or (profile.kind == "category" and len(profile.levels) > 1))
@@ -161,7 +182,7 @@ def _standard_columns(found: Sequence[Profile]) -> dict[str, Profile]:
             profile
             for pattern in patterns
             for profile in found
-            if re.fullmatch(pattern, _words(profile.header))
+            if _matches(pattern, profile.header)
             and profile not in chosen.values()
             and (profile.kind == "name") == (name == "patient_name")
             and (STANDARD[name].kind != "date" or profile.kind in ("date", "number", "empty"))

@@ -11,13 +11,14 @@ import pandas as pd
 
 from triage.cohort.derive import derive_cohort
 from triage.cohort.feed import check_same_source, revise
+from triage.cohort.feed_checks import lost_zeros, shifted_numbers
 from triage.cohort.findings import absent_columns, findings
 from triage.cohort.flow import Flow
 from triage.cohort.stay_facts import extract_end
 from triage.errors import Refused, TriageError
 from triage.extract.files import read_tables
 from triage.extract.mapping import Mapping, parse_mapping
-from triage.extract.problems import Problem
+from triage.extract.problems import Problem, stop_if_fatal
 from triage.extract.reading import Extract, extract_from
 from triage.services.guard import Call, Caller, service
 from triage.services.permissions import Permission
@@ -124,6 +125,7 @@ def prepare(call: Call, extract: Extract, sources: list[dict[str, str]], *, inhe
     reached = standing[-1].extract_end if standing else None
     if standing:
         check_same_source(held.stays, extract.stays)
+        stop_if_fatal(lost_zeros(held.stays, extract))
     own_end = extract_end(extract.stays, extract.mapping)
     revision = revise(held.stays, extract.stays, is_older=bool(own_end and reached and own_end < reached))
     stays = revision.over(held.stays)
@@ -137,7 +139,11 @@ def prepare(call: Call, extract: Extract, sources: list[dict[str, str]], *, inhe
         stays=own.drop(columns="patient_name", errors="ignore"),
         mapping=extract.mapping,
         extract_end=cohort.extract_end,
-        problems=[*findings(extract, cohort), *_gaps(extract, reached, cohort.extract_end, call.now.date())],
+        problems=[
+            *findings(extract, cohort),
+            *shifted_numbers(held.stays, extract),
+            *_gaps(extract, reached, cohort.extract_end, call.now.date()),
+        ],
         absent=absent_columns(stays),
     )
     prepared = Prepared(result, store.data_version(call.db), sources, list(extract.stays), extract.dropped)
@@ -160,7 +166,8 @@ def _gaps(extract: Extract, reached: date | None, end: date | None, today: date)
     """Days that the workspace will take as covered, though no file may have covered them."""
     problems = []
     days = extract.stays.filter(["admitted_at", "discharged_at"]).to_numpy("M8[D]").ravel()
-    if reached and len(later := days[days > np.datetime64(reached)]):
+    # A date beyond the end is a mistyped or a planned one, which is reported as that.
+    if reached and end and len(later := days[(days > np.datetime64(reached)) & (days <= np.datetime64(end))]):
         resumed = later.min().item()
         if (resumed - reached).days > _QUIET_DAYS:
             finding = f"Nobody is admitted or discharged between {reached} and {resumed}"

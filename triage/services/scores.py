@@ -6,15 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from triage.cohort.feed_checks import lost_zeros
 from triage.errors import TriageError
 from triage.extract.columns import label
 from triage.extract.mapping import Mapping
+from triage.extract.problems import counted
 from triage.extract.reading import read_extract
 from triage.services.guard import Call, service
 from triage.services.permissions import Permission
 from triage.store import model_events, models
 from triage.store.models import ModelVersion
-from triage.store.stays import cohort_with
+from triage.store.stays import cohort_with, held_stays
 
 RISKS = ["risk", "risk_low", "risk_high"]
 
@@ -38,12 +40,15 @@ def score_files(
     scores = model.predict(stays)
     call.note(model=version.id, stays=len(stays))
 
-    cautions = [str(problem) for problem in extract.problems]
+    zeros = lost_zeros(held_stays(call.db, call.workspace).stays, extract)
+    cautions = [str(problem) for problem in [*zeros, *extract.problems]]
     if absent := [label(column, version.mapping) for column in model.spec.inputs if column not in stays]:
         cautions.append(f"These inputs are not in the file, so count as not recorded: {', '.join(absent)}.")
-    if unusual := int((scores["unusual"] != "").sum()):
-        commonest = scores.loc[scores["unusual"] != "", "unusual"].mode()[0]
-        cautions.append(f"Stays unlike those fitted: {unusual:,}. The commonest reason: {commonest}")
+    if len(unusual := scores.loc[scores["unusual"] != "", "unusual"]):
+        # A stay's reasons are sentences in a row, and a label within one may hold a full stop.
+        reasons = unusual.str.findall(r"\S.*?(?:seen\.|$)").explode().value_counts()
+        lines = [f"- {counted(count, 'stay')}: {reason}" for reason, count in reasons.items()]
+        cautions.append("\n".join([f"Stays unlike those fitted: {len(unusual):,}.", *lines]))
     if held := model_events.suspension(call.db):
         cautions.append(f"{held.by} has suspended recommendations. Reason: {held.reason}")
     return Scored(version, stays[["stay_id"]].join(scores[RISKS]), cautions)

@@ -147,7 +147,11 @@ class _Form:
             "Use only what is known at discharge: anything recorded later flatters the model and then fails."
         )
         name_of = {self.header_of(name): name for name in self.base.own_columns}
-        options = [profile.header for profile in self.profiles.values() if profile.kind != "name"]
+        options = [
+            profile.header
+            for profile in self.profiles.values()
+            if profile.kind != "name" and profile.header not in chosen.values()
+        ]
         lists = {
             ("predictors", "numeric"): "Numbers to use as inputs",
             ("predictors", "category"): "Categories to use as inputs",
@@ -161,10 +165,12 @@ class _Form:
                 for name in self.base.model_dump()[section][kind]
                 if (header := self.header_of(name)) in options
             ]
-            picked = st.multiselect(title, options, start, key=f"{self.key} {kind}", placeholder="None")
-            own[section][kind] = [
-                name_of.get(header, header) for header in picked if header not in chosen.values()
-            ]
+            state_key = f"{self.key} {kind}"
+            before = st.session_state.setdefault(state_key, start)
+            if (still_free := [header for header in before if header in options]) != before:
+                st.session_state[state_key] = still_free
+            picked = st.multiselect(title, options, key=state_key, placeholder="None")
+            own[section][kind] = [name_of.get(header, header) for header in picked]
         own["predictors"]["numeric"] += [name for name in self.base.predictors.numeric if name in chosen]
         return own
 

@@ -78,6 +78,7 @@ def _show_preview(result: Imported) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         chart(flow_chart(result.flow), key="preview flow")
+        st.caption("This extract's rows alone. Cohort counts all the stays imported.")
     with right:
         if result.problems:
             _show_problems(result.problems)

@@ -16,6 +16,7 @@ from triage.typed_text import LONGEST_TEXT
 from triage.web import session
 from triage.web.components import confirm, explained
 from triage.web.downloads import download
+from triage.web.model_fitting import setting_in_words
 from triage.web.review_pack import review_pack_button
 from triage.web.text import plain
 
@@ -86,7 +87,7 @@ def show_record(review: Review, models: Register) -> None:
         "Stays": f"{version.fitting_count:,} fitted, {version.held_out_count:,} held out",
         "Request": _listed(request),
         "Options": _listed(version.request["options"]),
-        "Libraries": _listed(version.libraries),
+        "Libraries": ", ".join(f"{name} {release}" for name, release in version.libraries.items()),
         "Checksum": version.model_file[:12],
     }
     st.table({name: plain(value) for name, value in facts.items() if value}, border="horizontal")
@@ -109,10 +110,11 @@ def show_record(review: Review, models: Register) -> None:
 
 
 def _listed(values: Mapping[str, object]) -> str:
-    shown = {
-        name: " and ".join(value) if isinstance(value, list) else value for name, value in values.items()
-    }
-    return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items() if value != "")
+    return " ".join(
+        f"{name.replace('_', ' ').capitalize()}: {setting_in_words(name, value).rstrip('.')}."
+        for name, value in values.items()
+        if value != ""
+    )
 
 
 def _decide(version: ModelVersion, models: Register) -> None:

@@ -17,8 +17,17 @@ _METHODS = {"auto": "Fast, then exact NUTS if needed", "nuts": "Exact NUTS (slow
 _MISSING = {"own_effect": "Has its own effect", "average": "Counts as the average"}
 
 
-def show_jobs() -> None:
-    """Progress of whatever is running, or else why the last job came to nothing."""
+def setting_in_words(name: str, value: object) -> str:
+    """One value of a fit's request, as the form words it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return {"method": _METHODS, "missing": _MISSING}.get(name, {}).get(str(value), str(value))
+
+
+def show_jobs() -> bool:
+    """Progress of whatever is running, or else why the last job came to nothing. True if one is running."""
     statuses = recent_jobs(session.caller())
     if running := [status.job.id for status in statuses if status.job.under_way]:
         _watch(running)
@@ -27,6 +36,7 @@ def show_jobs() -> None:
         st.warning(
             plain(f"The last {job.kind}, by {job.author}, did not finish ({job.state}). {job.message}")
         )
+    return bool(running)
 
 
 def show_form(like: ModelVersion | None) -> None:

@@ -16,6 +16,7 @@ from triage.services.sensitivity import start_sensitivity
 from triage.web import session
 from triage.web.components import chart, explained
 from triage.web.model_decisions import version_name
+from triage.web.model_fitting import setting_in_words
 from triage.web.text import plain
 
 MOST_TERMS_SHOWN = 14
@@ -96,12 +97,15 @@ def _differences(*versions: ModelVersion) -> pd.DataFrame:
                 "recalibrates": v.parent or "none",
                 "data version": v.data_version[:12],
                 "stays fitted": f"{v.fitting_count:,}",
-                **{name: value for name, value in v.request.items() if name != "options"},
-                **v.request["options"],
+                **{
+                    name: setting_in_words(name, value)
+                    for name, value in (v.request | v.request["options"]).items()
+                    if name != "options"
+                },
             }
             for v in versions
         }
-    ).map(lambda value: plain((", ".join(value) or "none") if isinstance(value, list) else value))
+    ).map(plain)
     differs = table.iloc[:, 0] != table.iloc[:, 1]
     return table[differs | (table.index == "made")].rename(
         index=lambda name: name.replace("_", " ").capitalize()
