@@ -1,5 +1,7 @@
 from datetime import date
 
+import pytest
+
 from triage.decision.assessment import Assessment, Driver, Score
 from triage.decision.policy import Policy
 from triage.reports.patient_letter import patient_letter
@@ -54,3 +56,17 @@ def test_imported_text_stays_text():
     assert "&lt;script&gt;" in text
     assert "&lt;img src=x&gt;" in text
     assert "<script" not in text
+
+
+@pytest.mark.parametrize(
+    ("column", "words", "printed"),
+    [
+        ("creatinine", "Creatinine (mg/dL): 3.27", "Creatinine"),
+        ("creatinine", "Creatinine (mg/dL): Not recorded", "Creatinine: Not recorded"),
+        ("diagnosis_1", "Main diagnosis: Type 2 diabetes (E11.9)", "Main diagnosis: Type 2 diabetes"),
+        ("deprivation", "Socioeconomic group: 3", "Your social and financial circumstances"),
+        ("length_of_stay", "Days in hospital: 9", "Days in hospital: 9"),
+    ],
+)
+def test_it_leaves_out_codes_measurements_and_group_numbers(column, words, printed):
+    assert f"<li>{printed}</li>" in letter((column, words, 0.1))

@@ -4,9 +4,10 @@ import pytest
 
 from tests.clinic import everyone, first, logged, look_and_decide, set_policy
 from triage.errors import Refused, TriageError
-from triage.services.appeals import decide_appeal, latest_stay, list_appeals, lodge_appeal
+from triage.services.appeals import appeal_evidence, decide_appeal, latest_stay, list_appeals, lodge_appeal
+from triage.services.decisions import decision_record, find_decisions
 from triage.services.demo_activity import seed_activity
-from triage.services.patients import view_patient
+from triage.services.patients import find_patients, view_patient
 from triage.services.worklist import View
 from triage.store.appeals import appeals
 from triage.store.decisions import decisions
@@ -56,9 +57,17 @@ def test_the_original_decider_cannot_decide_the_appeal(demo, nurse, appeal, sign
 
 
 def test_an_upheld_appeal_makes_an_offer_even_with_no_place(demo, nurse, lead, appeal):
+    stale = appeal_evidence(lead, appeal_id=appeal.id)
     set_policy(demo, default_places=0)
-    decide_appeal(lead, appeal_id=appeal.id, outcome="upheld", explanation="The new address is in area")
+    with pytest.raises(TriageError, match="changed while you were looking"):
+        decide_appeal(lead, appeal_id=appeal.id, outcome="upheld", explanation="In area", seen=stale.seen)
+    shown = appeal_evidence(lead, appeal_id=appeal.id)
+    assert shown.decision.reason == "out_of_area"
+
+    decide_appeal(lead, appeal_id=appeal.id, outcome="upheld", explanation="In area", seen=shown.seen)
+
     patient = view_patient(nurse, stay_id=appeal.stay_id)
+    assert decision_record(lead, decision_id=patient.decision.id).assessment == shown.assessment
     assert (patient.decision.choice, patient.decision.who, patient.decision.reason) == (
         "offer",
         "lead",
@@ -88,3 +97,12 @@ def test_the_demo_starts_with_some_work_done_and_some_to_do(demo, nurse, lead):
     assert made["override"].any()
     assert lodged["outcome"].fillna("open").tolist() == ["open", "upheld"]
     assert (everyone(nurse, View.TO_REVIEW)["choice"] == "").any()
+
+
+def test_a_record_number_is_found_in_either_case(nurse, lead, appeal):
+    typed = appeal.patient_id.lower()
+    assert typed != appeal.patient_id
+    assert [listed.appeal for listed in list_appeals(lead, patient_id=typed)] == [appeal]
+    assert [made.stay_id for made in find_decisions(lead, patient_id=typed)] == [appeal.stay_id]
+    assert latest_stay(lead, patient_id=typed) == appeal.stay_id
+    assert find_patients(nurse, search=typed)["patient_id"].tolist() == [appeal.patient_id]

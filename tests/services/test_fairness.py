@@ -16,7 +16,7 @@ from triage.errors import TriageError
 from triage.extract.mapping import load_mapping
 from triage.extract.reading import read_extract
 from triage.services import fairness
-from triage.services.appeals import decide_appeal, lodge_appeal
+from triage.services.appeals import appeal_evidence, decide_appeal, lodge_appeal
 from triage.services.audit_log import Search, search_log
 from triage.services.decisions import decide
 from triage.services.patients import view_patient
@@ -93,7 +93,8 @@ def test_real_decisions_and_appeals_are_audited_as_soon_as_they_are_made(demo, a
     assert counted() == [1, 1]
     seen = view_patient(nurse, stay_id=stay_id).seen
     decide(nurse, stay_id=stay_id, choice=Choice.NO_OFFER, seen=seen, reason="out_of_area")
-    decide_appeal(lead, appeal_id=appeal.id, outcome=Outcome.UPHELD, explanation="Agreed.")
+    seen = appeal_evidence(lead, appeal_id=appeal.id).seen
+    decide_appeal(lead, appeal_id=appeal.id, outcome=Outcome.UPHELD, explanation="Agreed.", seen=seen)
     everyone, *groups = counted()
     assert everyone == sum(groups) == 2
 

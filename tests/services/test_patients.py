@@ -5,7 +5,7 @@ import pytest
 from tests.clinic import everyone, first, logged, look_and_decide, set_policy
 from triage.decision.words import in_100
 from triage.errors import TriageError
-from triage.services.models import suspend
+from triage.services.models import resume, suspend
 from triage.services.patients import (
     changeable_inputs,
     explanation_letter,
@@ -134,8 +134,8 @@ def test_a_stay_that_ended_in_death_is_not_scored(nurse, stays):
 
 def test_the_letter_explains_the_decision_by_what_was_seen(demo, nurse, signed_in):
     patient = first(nurse)
-    look_and_decide(nurse, patient["stay_id"], "offer")
-    suspend(signed_in(demo, "lead"), reason="Under review")
+    made = look_and_decide(nurse, patient["stay_id"], "offer")
+    set_policy(demo, offer_cost=310)
 
     letter = explanation_letter(nurse, stay_id=patient["stay_id"]).decode()
 
@@ -143,7 +143,25 @@ def test_the_letter_explains_the_decision_by_what_was_seen(demo, nurse, signed_i
     assert letter.count('fill="none"') == 100 - in_100(patient["risk"])
     assert "We would like to offer you" in letter
     assert "The patient is simulated" in letter
-    assert logged(demo, "patient.letter")[0]["patient"] == patient["patient_id"]
+    (entry,) = logged(demo, "patient.letter")
+    assert (entry["patient"], entry["model"], entry["policy"]) == (made.patient_id, made.model, made.policy)
+
+
+def test_a_suspension_withholds_earlier_risks_until_it_ends(demo, nurse, signed_in):
+    stay_id, lead = first(nurse)["stay_id"], signed_in(demo, "lead")
+    made = look_and_decide(nurse, stay_id, "offer")
+    suspend(lead, reason="Under review")
+
+    history = patient_history(nurse, stay_id=stay_id)
+    assert "risk" not in history.stays
+    assert [(record.decision.risk, record.assessment.score) for record in history.decisions] == [(None, None)]
+    letter = explanation_letter(nurse, stay_id=stay_id).decode()
+    assert "We have paused that tool" in letter
+    assert "come back" not in letter
+    assert logged(demo, "patient.letter")[0]["model"] is None
     undecided = explanation_letter(nurse, stay_id=first(nurse, "none")["stay_id"]).decode()
     assert "not yet decided" in undecided
     assert "No computer score was used" in undecided
+
+    resume(lead, reason="Reviewed")
+    assert patient_history(nurse, stay_id=stay_id).decisions[0].assessment.score.risk == made.risk

@@ -1,3 +1,6 @@
+from datetime import timedelta
+
+import pandas as pd
 import pytest
 
 from tests.clinic import logged
@@ -33,6 +36,13 @@ def test_exploring_counts_the_held_out_stays_and_changes_nothing(lead, held_out)
     assert found.live.offers.value > found.explored.offers.value
     assert [version.id for version in basis.versions] == [0]
     assert set(decision_curves(lead)["strategy"]) == {"Triage", "LACE", "Offer to everyone"}
+
+
+@sqlite_only
+def test_week_by_week_has_every_whole_week_and_no_other(lead):
+    first, last = policy_basis(lead).dates
+    mondays = pd.date_range(first, last - timedelta(days=6), freq="W-MON")
+    assert explore_policy(lead, policy=Policy()).weeks["week"].tolist() == list(mondays.date)
 
 
 @sqlite_only

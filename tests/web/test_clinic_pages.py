@@ -4,9 +4,10 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from tests.clinic import first, look_and_decide, set_policy
+from triage.decision.words import in_100
 from triage.services.appeals import lodge_appeal
 from triage.services.guard import who_is
-from triage.services.models import suspend
+from triage.services.models import notices, suspend
 from triage.services.patients import view_patient
 from triage.store.policies import live_policy
 from triage.web import policy_sliders
@@ -52,7 +53,8 @@ def nurse(demo, signed_in):
 def test_while_suspended_the_pages_say_why_and_still_take_a_decision(demo, nurse, signed_in):
     stay_id = first(nurse)["stay_id"]
     suspend(signed_in(demo, "lead"), reason="Coding has changed")
-    assert "Coding has changed" in text(opened("worklist", nurse).warning)
+    assert "Coding has changed" in notices(nurse)[0]
+    assert not opened("worklist", nurse).warning
 
     page = opened("patient", nurse, open_stay=stay_id)
     assert "Coding has changed" in text(page.markdown)
@@ -77,6 +79,10 @@ def test_a_lead_decides_an_appeal_in_governance_without_seeing_a_name(demo, nurs
     page = opened("governance", signed_in(demo, "lead"), governance="Appeals")
     assert patient["patient_id"] in text(page.caption)
     assert patient["patient_name"] not in text(page.caption) + text(page.markdown)
+
+    assert "Reason: lives outside the area served" in text(page.markdown)
+    assert "Offer recommended" in text(page.markdown)
+    assert f"About {in_100(patient['risk'])} in 100" in text(page.markdown)
 
     labelled(page.text_input, "Your explanation").set_value("Now in area")
     page.session_state["governance"] = "Appeals"
@@ -108,6 +114,7 @@ def test_with_many_hospitals_there_is_one_slider_and_its_exceptions(demo, nurse,
         ("At each hospital", 5),
         (hospital, "No limit"),
     ]
+    assert page.select_slider[0].options == page.select_slider[1].options
     assert "This is the live policy" in text(page.markdown)
 
     page = run(page.multiselect[0].set_value([]))

@@ -69,7 +69,7 @@ def weeks_chart(weeks: pd.DataFrame) -> go.Figure:
     x = weeks["week"].tolist()
     chart.add_bar(x=x, y=weeks["offers"].tolist(), name="Offered", marker_color=PRIMARY)
     hatched = {"color": faint(WARNING, 0.35), "pattern": {"shape": "/", "fgcolor": WARNING}}
-    chart.add_bar(x=x, y=weeks["overflow"].tolist(), name="No place left", marker=hatched)
+    chart.add_bar(x=x, y=weeks["overflow"].tolist(), name="Left without a place", marker=hatched)
     return chart.update_layout(barmode="stack", legend_traceorder="normal")
 
 

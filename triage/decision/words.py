@@ -7,7 +7,7 @@ from triage.decision.choices import Choice, Progress
 RECOMMENDATION_WORDS = {
     Recommendation.OFFER: "Offer recommended",
     Recommendation.JUDGEMENT: "Needs your judgement",
-    Recommendation.OVERFLOW: "No place left",
+    Recommendation.OVERFLOW: "Others come first",
     Recommendation.NO_OFFER: "Below the threshold",
     Recommendation.NONE: "Decide by hand",
 }
@@ -62,3 +62,11 @@ def money(amount: float) -> str:
     """To three figures, since none of these sums is known more closely."""
     rounded = round(float(f"{amount:.3g}"))
     return f"{'−' if rounded < 0 else ''}${abs(rounded):,}"
+
+
+def offers_change(before: float, after: float) -> str:
+    """The difference of the rounded figures, which are the ones on screen."""
+    change = round(after) - round(before)
+    if not change:
+        return "as many offers a week as"
+    return f"{abs(change):,} {'fewer' if change < 0 else 'more'} offer{'s' * (abs(change) > 1)} a week than"

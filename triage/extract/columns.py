@@ -89,6 +89,11 @@ DERIVED: dict[str, str] = {
     "true_risk": "Simulated true risk",
 }
 
+_IN_THE_PAST_YEAR = {
+    "earlier_stays": "Stays in the year before",
+    "earlier_readmissions": "Readmissions in the year before",
+}
+
 _LEVELS = {
     ("disposition", "home_care"): "Home with care",
     ("disposition", "facility"): "Care facility",
@@ -120,6 +125,9 @@ def label(column: str, mapping: "Mapping | None" = None) -> str:
         return mapping.labels[column]
     if standard := standard_column(column):
         return standard.label
+    # Counted from dates, these look back a year. Counted by stay number, they have no window.
+    if column in _IN_THE_PAST_YEAR and mapping is not None and mapping.time_order != "stay_id":
+        return _IN_THE_PAST_YEAR[column]
     return DERIVED.get(column) or _as_words(column)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from triage.decision.assessment import Assessment
 from triage.decision.choices import APPEAL_UPHELD, Choice, Outcome
 from triage.decision.listing import latest, patient_of
 from triage.errors import Refused, TriageError
@@ -13,8 +14,9 @@ from triage.services.guard import Call, service
 from triage.services.permissions import Permission
 from triage.store import appeals, decisions
 from triage.store.appeals import Appeal
+from triage.store.decisions import Decision
 from triage.store.models import same_person
-from triage.typed_text import kept_text
+from triage.typed_text import kept_text, spellings
 
 # Support does most in the first days at home, so an answer cannot wait long.
 ANSWER_WITHIN = timedelta(days=3)
@@ -26,6 +28,15 @@ class Listed:
     appeal: Appeal
     overdue: bool
     may_decide: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the decider of an appeal is shown. Upholding must quote `seen`, and keeps `assessment`."""
+
+    assessment: Assessment
+    decision: Decision | None
+    seen: str
 
 
 @service(Permission.LODGE_APPEAL, "appeal.lodge", changes=True)
@@ -55,23 +66,29 @@ def lodge_appeal(call: Call, *, stay_id: str, grounds: str) -> Appeal:
 def latest_stay(call: Call, *, patient_id: str) -> str:
     """For lodging an appeal by record number."""
     stays = cohort_of(call).stays
-    own = within_reach(call, stays[patient_of(stays) == patient_id.strip()])
+    typed = patient_id.strip()
+    alike = within_reach(call, stays[patient_of(stays).isin(spellings(typed))])
+    exact = patient_of(alike) == typed
+    own = alike[exact] if exact.any() else alike
     if own.empty:
         raise TriageError("No patient at your hospitals has that record number. Check it and try again.")
-    call.note(patient=patient_id.strip())
-    return latest(own, 1)["stay_id"].iloc[0]
+    stay = latest(own, 1)
+    call.note(patient=patient_of(stay).iloc[0])
+    return stay["stay_id"].iloc[0]
+
+
+@service(Permission.DECIDE_APPEAL, "appeal.review")
+def appeal_evidence(call: Call, *, appeal_id: int) -> Evidence:
+    case = case_of(call, _appeal(call, appeal_id).stay_id)
+    return Evidence(case.assessment, case.decision, case.seen)
 
 
 @service(Permission.DECIDE_APPEAL, "appeal.decide", changes=True)
-def decide_appeal(call: Call, *, appeal_id: int, outcome: Outcome, explanation: str) -> None:
+def decide_appeal(call: Call, *, appeal_id: int, outcome: Outcome, explanation: str, seen: str = "") -> None:
     """Upholding makes an offer if the patient has none, even when today's places are gone."""
     if outcome not in Outcome:
         raise TriageError(f"An appeal's outcome must be one of: {', '.join(Outcome)}.")
-    appeal = appeals.by_id(call.db, appeal_id)
-    if appeal is None:
-        raise TriageError(f"There is no appeal {appeal_id}. Choose one from the list.")
-    call.note(patient=appeal.patient_id, appeal=appeal.id)
-    check_hospital(call, appeal.hospital)
+    appeal = _appeal(call, appeal_id)
     if appeal.outcome:
         raise TriageError(f"{appeal.decided_by} has already decided this appeal: {appeal.outcome}.")
     if _own_decision(call, appeal):
@@ -79,6 +96,11 @@ def decide_appeal(call: Call, *, appeal_id: int, outcome: Outcome, explanation: 
     explanation = kept_text(explanation, "explanation")
     if outcome == Outcome.UPHELD:
         case = case_of(call, appeal.stay_id)
+        if seen != case.seen:
+            raise TriageError(
+                "This patient's record, risk or decision changed while you were looking. "
+                "Nothing was recorded. Look again, then decide."
+            )
         if not (case.decision and case.decision.holds_a_place):
             keep(call, case, Choice.OFFER, reason=APPEAL_UPHELD, note=explanation)
     appeals.close(call.db, appeal.id, outcome, explanation, call.actor.name, call.now)
@@ -88,7 +110,13 @@ def decide_appeal(call: Call, *, appeal_id: int, outcome: Outcome, explanation: 
 @service(Permission.VIEW_APPEALS, "appeal.view")
 def list_appeals(call: Call, *, patient_id: str = "") -> list[Listed]:
     """Open appeals, soonest due first, then the latest decided."""
-    found = appeals.search(call.db, patient_id=patient_id, hospitals=call.actor.hospitals, limit=MOST_LISTED)
+    typed = kept_text(patient_id, "record number", required=False)
+    found = appeals.search(
+        call.db,
+        patient_ids=spellings(typed) if typed else (),
+        hospitals=call.actor.hospitals,
+        limit=MOST_LISTED,
+    )
     call.note(patients=[appeal.patient_id for appeal in found])
     decides = call.actor.may(Permission.DECIDE_APPEAL)
     return [
@@ -99,6 +127,15 @@ def list_appeals(call: Call, *, patient_id: str = "") -> list[Listed]:
         )
         for appeal in found
     ]
+
+
+def _appeal(call: Call, appeal_id: int) -> Appeal:
+    appeal = appeals.by_id(call.db, appeal_id)
+    if appeal is None:
+        raise TriageError(f"There is no appeal {appeal_id}. Choose one from the list.")
+    call.note(patient=appeal.patient_id, appeal=appeal.id)
+    check_hospital(call, appeal.hospital)
+    return appeal
 
 
 def _own_decision(call: Call, appeal: Appeal) -> bool:

@@ -31,6 +31,7 @@ class Adviser:
     model_id: int | None = None
     model: FittedModel | None = None
     by_hand: str = ""
+    suspended: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def within_reach(call: Call, stays: pd.DataFrame) -> pd.DataFrame:
 def adviser(call: Call) -> Adviser:
     if stopped := suspension(call.db):
         return Adviser(
-            by_hand=f"{stopped.by} suspended recommendations on {stopped.at:%d %b}: {stopped.reason}"
+            by_hand=f"{stopped.by} suspended recommendations on {stopped.at:%d %b}: {stopped.reason}",
+            suspended=True,
         )
     version = models.approved(call.db)
     if version is None:

@@ -14,7 +14,7 @@ from triage.services.guard import Call, service
 from triage.services.permissions import Permission
 from triage.store import decisions
 from triage.store.decisions import Decision, Step
-from triage.typed_text import kept_text
+from triage.typed_text import kept_text, spellings
 
 MOST_LISTED = 50
 
@@ -91,9 +91,10 @@ def record_progress(call: Call, *, decision_id: int, progress: Progress) -> None
 @service(Permission.VIEW_DECISIONS, "decision.search")
 def find_decisions(call: Call, *, patient_id: str = "", overrides_only: bool = False) -> list[Decision]:
     """The latest that match, superseded ones too."""
+    typed = kept_text(patient_id, "record number", required=False)
     found = decisions.search(
         call.db,
-        patient_id=kept_text(patient_id, "record number", required=False),
+        patient_ids=spellings(typed) if typed else (),
         hospitals=call.actor.hospitals,
         overrides_only=overrides_only,
         limit=MOST_LISTED,

@@ -4,7 +4,7 @@ import math
 
 from triage.decision.choices import Choice, Outcome, Progress
 from triage.decision.policy import Policy
-from triage.services.appeals import decide_appeal, lodge_appeal
+from triage.services.appeals import appeal_evidence, decide_appeal, lodge_appeal
 from triage.services.decisions import Decision, decide, record_progress
 from triage.services.guard import Caller
 from triage.services.patients import view_patient
@@ -39,7 +39,8 @@ def seed_activity(*, clinician: Caller, lead: Caller) -> None:
         grounds = "The patient will stay with a relative near the hospital for the first month."
         appeal = lodge_appeal(clinician, stay_id=refused.stay_id, grounds=grounds)
         explanation = "The temporary address is inside the area served."
-        decide_appeal(lead, appeal_id=appeal.id, outcome=Outcome.UPHELD, explanation=explanation)
+        seen = appeal_evidence(lead, appeal_id=appeal.id).seen
+        decide_appeal(lead, appeal_id=appeal.id, outcome=Outcome.UPHELD, explanation=explanation, seen=seen)
     if refused := _decide_next(clinician, Choice.NO_OFFER, reason="already_supported"):
         lodge_appeal(
             clinician,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -23,10 +23,13 @@ from triage.services.guard import Call, service
 from triage.services.permissions import Permission
 from triage.store import appeals, decisions
 from triage.store.decisions import Decision
+from triage.store.model_events import suspension
+from triage.typed_text import spellings
 
 MOST_FOUND = 12
 MOST_EARLIER = 50
 SHORTEST_SEARCH = 2
+WITHHELD = "Its risk is withheld while recommendations are suspended."
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def view_patient(call: Call, *, stay_id: str) -> Patient:
 def find_patients(call: Call, *, search: str) -> pd.DataFrame:
     """Each patient's latest stay, on the list or not, by whole record or stay number or by part of a name."""
     search, stays = search.strip(), cohort_of(call).stays
-    found = (patient_of(stays) == search) | (stays["stay_id"] == search)
+    found = patient_of(stays).isin(spellings(search)) | stays["stay_id"].isin(spellings(search))
     words = search.replace(",", " ").split()
     if "patient_name" in stays and call.actor.sees_names and words and len(search) >= SHORTEST_SEARCH:
         names = stays["patient_name"]
@@ -107,9 +110,9 @@ def patient_history(call: Call, *, stay_id: str) -> History:
     if case.model:
         rows = rows.join(case.model.predict(stays[stays["excluded"].isna()]))
     made = decisions.search(
-        call.db, patient_id=patient_id, hospitals=call.actor.hospitals, limit=MOST_EARLIER
+        call.db, patient_ids=[patient_id], hospitals=call.actor.hospitals, limit=MOST_EARLIER
     )
-    return History(rows, [record_of(call, decision) for decision in made], len(own) - len(covered))
+    return History(rows, [_record_to_show(call, decision) for decision in made], len(own) - len(covered))
 
 
 @service(Permission.VIEW_PATIENTS, "patient.view")
@@ -137,8 +140,11 @@ def what_if(call: Call, *, stay_id: str, changes: Mapping[str, float | str | Non
 def explanation_letter(call: Call, *, stay_id: str) -> bytes:
     """A page to print for the patient. It explains the standing decision by what was seen at the time."""
     case = case_of(call, stay_id)
+    shown = _record_to_show(call, case.decision).assessment if case.decision else case.assessment
+    call.note(model=shown.model_id if shown.score else None, policy=shown.policy_id)
     return patient_letter(
-        record_of(call, case.decision).assessment if case.decision else case.assessment,
+        shown,
+        withheld=bool(case.decision and case.decision.risk is not None and shown.score is None),
         name=case.identity["patient_name"],
         choice=case.decision.choice if case.decision else None,
         written=today(call),
@@ -146,9 +152,18 @@ def explanation_letter(call: Call, *, stay_id: str) -> bytes:
     ).encode()
 
 
+def _record_to_show(call: Call, decision: Decision) -> DecisionRecord:
+    """A suspension takes earlier risks from clinicians too. Governance still shows them."""
+    record = record_of(call, decision)
+    if record.assessment.score is None or not suspension(call.db):
+        return record
+    unscored = record.assessment.model_copy(update={"score": None, "by_hand": WITHHELD})
+    return replace(record, decision=replace(decision, risk=None), assessment=unscored)
+
+
 def _other_offer(call: Call, case: Case) -> Decision | None:
     for made in decisions.search(
-        call.db, patient_id=case.identity["patient_id"], hospitals=call.actor.hospitals
+        call.db, patient_ids=[case.identity["patient_id"]], hospitals=call.actor.hospitals
     ):
         is_open = made.standing and made.holds_a_place and made.progress != Progress.COMPLETED
         if is_open and made.stay_id != case.assessment.stay_id and call.now - made.at < FOLLOWED_FOR:

@@ -42,7 +42,7 @@ class Exploration:
     explored: Consequences
     live: Consequences
     costs: pd.DataFrame
-    weeks: pd.DataFrame
+    weeks: pd.DataFrame  # whole weeks where there are any, since part of one would look like a dip
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,13 @@ def policy_basis(call: Call) -> Basis:
 def explore_policy(call: Call, *, policy: Policy) -> Exploration:
     evidence = _evidence(call)
     explored = _consequences(call, evidence, policy)
+    weeks = week_by_week(evidence.past, explored.offered, policy)
+    whole = evidence.past.arrived.whole_weeks
     return Exploration(
         explored=explored,
         live=_under_live_policy(call, evidence),
         costs=cost_curve(evidence.past, policy),
-        weeks=week_by_week(evidence.past, explored.offered, policy),
+        weeks=weeks.iloc[whole] if len(whole) else weeks,
     )
 
 

@@ -38,6 +38,7 @@ class Worklist:
     departments: list[str]
     threshold: float | None  # None when deciding by hand
     by_hand: str
+    suspended: bool
     is_past: bool
     extract_end: date | None
 
@@ -79,6 +80,7 @@ def worklist(
         departments=departments,
         threshold=load.live.policy.threshold if load.adviser.model else None,
         by_hand=load.adviser.by_hand,
+        suspended=load.adviser.suspended,
         is_past=load.is_past,
         extract_end=load.extract_end,
     )

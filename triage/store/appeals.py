@@ -1,6 +1,6 @@
 """Appeals against a decision or a recommendation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import date, datetime
 
@@ -68,10 +68,14 @@ def by_id(db: Connection, appeal_id: int) -> Appeal | None:
 
 
 def search(
-    db: Connection, *, patient_id: str = "", hospitals: Sequence[str] = (), limit: int | None = None
+    db: Connection,
+    *,
+    patient_ids: Collection[str] = (),
+    hospitals: Sequence[str] = (),
+    limit: int | None = None,
 ) -> list[Appeal]:
     """Open appeals, soonest due first, then the decided ones, latest first."""
-    conditions: list[ColumnElement[bool]] = [_c.patient_id == patient_id] if patient_id else []
+    conditions: list[ColumnElement[bool]] = [_c.patient_id.in_(patient_ids)] if patient_ids else []
     if hospitals:
         conditions.append(_c.hospital.in_(hospitals))
     return _find(db, *conditions, limit=limit)

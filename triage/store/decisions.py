@@ -1,7 +1,7 @@
 """What clinicians decided, and what became of each offer. A new decision supersedes; none is erased."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from itertools import batched
@@ -150,15 +150,15 @@ def steps(db: Connection, decision_id: int) -> list[Step]:
 def search(
     db: Connection,
     *,
-    patient_id: str = "",
+    patient_ids: Collection[str] = (),
     hospitals: Sequence[str] = (),
     overrides_only: bool = False,
     limit: int | None = None,
 ) -> list[Decision]:
     """Decisions, superseded ones too, newest first."""
     conditions: list[ColumnElement[bool]] = [_c.override] if overrides_only else []
-    if patient_id:
-        conditions.append(_c.patient_id == patient_id)
+    if patient_ids:
+        conditions.append(_c.patient_id.in_(patient_ids))
     if hospitals:
         conditions.append(_c.hospital.in_(hospitals))
     return _find(db, *conditions, limit=limit)

@@ -6,6 +6,7 @@ from triage.decision.choices import Outcome
 from triage.services.appeals import (
     ANSWER_WITHIN,
     Listed,
+    appeal_evidence,
     decide_appeal,
     latest_stay,
     list_appeals,
@@ -17,6 +18,8 @@ from triage.services.permissions import Permission
 from triage.typed_text import LONGEST_TEXT
 from triage.web import session
 from triage.web.components import confirm, explained
+from triage.web.decision_record import advice_words, show_basis
+from triage.web.patient_decision import decided_sentence
 from triage.web.patient_words import joined, when
 from triage.web.text import plain
 
@@ -29,8 +32,11 @@ def show_appeals(caller: Caller) -> None:
 
 
 def show_patient_appeals(patient: Patient) -> None:
-    caller = session.caller()
-    found = list_appeals(caller, patient_id=patient.identity["patient_id"])
+    caller, patient_id = session.caller(), patient.identity["patient_id"]
+    # The search ignores case, and two patients' record numbers may differ in nothing else.
+    found = [
+        own for own in list_appeals(caller, patient_id=patient_id) if own.appeal.patient_id == patient_id
+    ]
     _show(caller, found, stay_id=patient.assessment.stay_id, lodging=not patient.appealed)
 
 
@@ -65,19 +71,38 @@ def _show_appeal(caller: Caller, listed: Listed) -> None:
             plain(f"Decided by {appeal.decided_by} on {when(appeal.decided_at)}: “{appeal.explanation}”")
         )
     elif listed.may_decide:
-        _deciding_form(caller, appeal.id)
+        _deciding_form(caller, appeal.id, _show_evidence(caller, appeal.id))
     else:
         st.caption("Waiting for a programme lead, or a clinician who did not make the decision.")
 
 
-def _deciding_form(caller: Caller, appeal_id: int) -> None:
+def _show_evidence(caller: Caller, appeal_id: int) -> str:
+    """Gives its fingerprint, which is empty if the stay has been withdrawn."""
+    with explained():
+        found = appeal_evidence(caller, appeal_id=appeal_id)
+        st.markdown(plain(decided_sentence(found.decision)) if found.decision else "Nobody has decided yet.")
+        st.markdown(advice_words(found.assessment))
+        section = st.expander("What lies behind this", key=f"appeal basis {appeal_id}", on_change="rerun")
+        if section.open:
+            with section:
+                show_basis(found.assessment, side_by_side=False)
+        return found.seen
+    return ""
+
+
+def _deciding_form(caller: Caller, appeal_id: int, showing: str) -> None:
+    # A press redraws the evidence before it is acted on, so it answers the drawing before this one.
+    key = f"appeal seen {appeal_id}"
+    seen, st.session_state[key] = st.session_state.get(key, ""), showing
     with st.form(f"appeal {appeal_id}", border=False, enter_to_submit=False):
         explanation = st.text_input("Your explanation (without names)", max_chars=LONGEST_TEXT)
         with st.container(horizontal=True):
             pressed = [outcome for outcome, label in _BUTTONS.items() if st.form_submit_button(label)]
         if pressed:
             with explained():
-                decide_appeal(caller, appeal_id=appeal_id, outcome=pressed[0], explanation=explanation)
+                decide_appeal(
+                    caller, appeal_id=appeal_id, outcome=pressed[0], explanation=explanation, seen=seen
+                )
                 confirm(f"The appeal is {pressed[0]}.")
                 st.rerun()
 

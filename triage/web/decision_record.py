@@ -3,6 +3,7 @@
 import streamlit as st
 
 from triage.decision.allocation import Recommendation
+from triage.decision.assessment import Assessment
 from triage.decision.words import RECOMMENDATION_WORDS, chance_words, decision_words, grounds, risk_sentence
 from triage.services.decisions import MOST_LISTED, Decision, DecisionRecord, decision_record, find_decisions
 from triage.services.guard import Caller
@@ -34,8 +35,7 @@ def show_decisions(caller: Caller) -> None:
 
 
 def show_record(record: DecisionRecord) -> None:
-    made, shown, score = record.decision, record.assessment, record.assessment.score
-    policy = shown.policy
+    made = record.decision
     lines = [
         decided_sentence(made),
         *(
@@ -47,21 +47,31 @@ def show_record(record: DecisionRecord) -> None:
         "The stay's outcome was already known, so this was for practice." if made.rehearsal else "",
     ]
     st.markdown(plain(" ".join(filter(None, lines))))
+    st.markdown(f"Shown at the time: {advice_words(record.assessment)}")
+    show_basis(record.assessment)
+
+
+def advice_words(shown: Assessment) -> str:
+    """Markdown: the recommendation, its grounds and the risk."""
     advice = f"**{RECOMMENDATION_WORDS[shown.recommendation]}.** {plain(grounds(shown))}"
-    if score:
+    if score := shown.score:
         advice += (
             f" {risk_sentence(score.risk, score.low, score.high)} The chance that support is worthwhile is "
             f"{chance_words(score.chance_worthwhile)}."
         )
-    st.markdown(f"Shown at the time: {advice}")
+    return advice
+
+
+def show_basis(shown: Assessment, *, side_by_side: bool = True) -> None:
+    score, policy = shown.score, shown.policy
     costs = (
         f"Policy {shown.policy_id}: a readmission costs ${policy.readmission_cost:,.0f}, an offer "
         f"${policy.offer_cost:,.0f}, and support prevents {policy.effect:.0%}"
     )
-    st.caption(
-        plain(joined(f"Stay {shown.stay_id}", f"Model {shown.model_id}" if score else "No score", costs))
+    st.caption(plain(joined(f"Stay {shown.stay_id}", f"Model {shown.model_id}" if score else "", costs)))
+    evidence, facts = (
+        st.columns([2, 1], gap="medium") if score and side_by_side else (st.container(), st.container())
     )
-    evidence, facts = st.columns([2, 1], gap="medium") if score else (st.container(), st.container())
     if score:
         with evidence:
             show_risk(score, policy.threshold)

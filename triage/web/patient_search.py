@@ -8,10 +8,15 @@ from triage.web.patient_words import discharge, joined, name_of, where, who
 from triage.web.session import caller
 from triage.web.text import plain
 
+_KEY = "patient search"
+
 
 def show_search() -> None:
-    search = st.text_input("Find a patient by name or record number", type="search", max_chars=100, width=480)
-    found = find_patients(caller(), search=search)
+    # The service is asked first, so that a role which may not see patients is refused before it gets a box.
+    found = find_patients(caller(), search=st.session_state.get(_KEY, ""))
+    search = st.text_input(
+        "Find a patient by name or record number", type="search", max_chars=100, width=480, key=_KEY
+    )
     if not search.strip():
         st.page_link(WORKLIST_PAGE, label="Or open one from the worklist", icon=":material/arrow_back:")
     elif found.empty:

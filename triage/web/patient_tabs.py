@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from triage.decision.assessment import Score
+from triage.decision.information import Information
 from triage.decision.words import chance_words, decision_words, in_100, money, risk_sentence
 from triage.extract.columns import level_label
 from triage.services.patients import Changeable, Patient, changeable_inputs, patient_history, what_if
@@ -55,12 +56,18 @@ def _show_gaps(patient: Patient, score: Score) -> None:
                     "Not recorded": fact.label,
                     "Risk could become": f"{in_100(found.risk_low)} to {in_100(found.risk_high)}%",
                     "Chance it changes the advice": chance_words(found.chance_of_change),
-                    "Worth of knowing": money(found.worth),
+                    "Worth of knowing": _worth_words(found),
                 }
                 for fact, found in patient.to_find_out
             ],
             alt="Missing facts, most worth finding out first",
         )
+
+
+def _worth_words(found: Information) -> str:
+    if not found.chance_of_change:
+        return "Would not change the advice"
+    return money(found.worth) if found.worth >= 1 else "Under $1"
 
 
 @st.fragment
@@ -129,11 +136,12 @@ def _new_value(changeable: Changeable, key: str) -> float | str | None:
 
 def _stay_row(stay: pd.Series, open_stay: str) -> dict[str, str]:
     outcome = {1: "Yes", 0: "No"}.get(stay["readmitted"], "Too recent to count")
+    risk = f"{in_100(stay['risk'])}%" if pd.notna(stay.get("risk")) else ""
     return {
         "Stay": stay["stay_id"] + (" (this stay)" if stay["stay_id"] == open_stay else ""),
         "Discharge": discharge(stay),
         "Where": where(stay),
         "Main diagnosis": level_label("diagnosis_1", stay["diagnosis"]),
-        "Risk by today's model": f"{in_100(stay['risk'])}%" if pd.notna(stay.get("risk")) else "",
+        **({"Risk by today's model": risk} if "risk" in stay else {}),
         "Back within 30 days": stay["excluded"].capitalize() or outcome,
     }

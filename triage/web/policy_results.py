@@ -8,7 +8,7 @@ import streamlit as st
 from triage.charts.decision_curve import decision_curve_chart
 from triage.charts.policy import HEIGHT, cost_chart, shifts_chart, threshold_line, weeks_chart
 from triage.decision.policy import Policy
-from triage.decision.words import chance_words, money
+from triage.decision.words import chance_words, money, offers_change
 from triage.evaluation.consequences import Consequences
 from triage.evaluation.estimate import Estimate
 from triage.services.permissions import Permission
@@ -25,9 +25,9 @@ _BY_HOSPITAL = {
     "places": "Places a week",
     "discharges": "Discharges",
     "offers": "Offers",
-    "overflow": "No place left",
-    "ran_out_at": "Places ran out at a risk of (%)",
-    "one_more_place": "One more place ($)",
+    "overflow": "Left without a place",
+    "ran_out_at": "Top risk left out (%)",
+    "one_more_place": "Extra place saves ($)",
 }
 
 
@@ -59,11 +59,8 @@ def _show_standing(basis: Basis, policy: Policy, found: Exploration) -> None:
     live = basis.versions[-1]
     changed = policy != live.policy
     if changed:
-        offers = found.explored.offers.value - found.live.offers.value
-        words = (
-            f"**Exploring, not adopted:** {abs(offers):,.0f} {'fewer' if offers < 0 else 'more'} "
-            "offers a week than the live policy."
-        )
+        change = offers_change(found.live.offers.value, found.explored.offers.value)
+        words = f"**Exploring, not adopted:** {change} the live policy."
     elif live.id:
         words = f"**This is the live policy,** version {live.id}. Move a slider to try another."
     else:
@@ -164,4 +161,8 @@ def _show_hospitals(found: Consequences) -> None:
         alt="Each hospital's week",
     )
     best = f" One more place does most at {plain(found.best_hospital)}." if found.best_hospital else ""
-    st.caption(f"Figures are for an average week.{best}")
+    st.caption(
+        "Figures are for an average week. “Top risk left out” is the highest risk without a place, on a "
+        "typical day when places ran out. “Extra place saves” is the net saving from one more place a "
+        f"week.{best}"
+    )

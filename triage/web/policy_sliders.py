@@ -44,9 +44,9 @@ def show_sliders(basis: Basis) -> None:
         )
     with places, st.container(gap="xxsmall"):
         hospitals = list(basis.discharges)
+        options = _places_options(basis)
         if len(hospitals) > MOST_SLIDERS:
-            busiest = max(basis.discharges.values())
-            _places_slider("At each hospital", live.default_places, busiest, _wiring(basis, "default_places"))
+            _places_slider("At each hospital", live.default_places, options, _wiring(basis, "default_places"))
             excepted = [name for name in hospitals if name in live.places]
             hospitals = st.multiselect(
                 "Except at", hospitals, excepted, key=_key(basis, "excepted"), persist_state="session"
@@ -55,7 +55,7 @@ def show_sliders(basis: Basis) -> None:
             _places_slider(
                 "Places a week" if name == UNNAMED_HOSPITAL else plain(name),
                 live.places.get(name, live.default_places),
-                basis.discharges[name],
+                options,
                 _wiring(basis, f"places at {name}"),
             )
 
@@ -82,8 +82,15 @@ def start_again() -> None:
     st.session_state["policy attempt"] = st.session_state.get("policy attempt", 0) + 1
 
 
-def _places_slider(label: str, now: int | None, discharges: float, wiring: dict[str, Any]) -> None:
-    options = [*sorted({*range(max(math.ceil(discharges), 10) + 1), now or 0}), NO_LIMIT]
+def _places_options(basis: Basis) -> list[int | str]:
+    """One scale for every hospital, so that their sliders can be compared."""
+    live = basis.versions[-1].policy
+    busiest = math.ceil(max([10, *basis.discharges.values()]))
+    limits = (live.places.get(name) or 0 for name in basis.discharges)
+    return [*sorted({*range(busiest + 1), *limits, live.default_places or 0}), NO_LIMIT]
+
+
+def _places_slider(label: str, now: int | None, options: list[int | str], wiring: dict[str, Any]) -> None:
     st.select_slider(label, options, NO_LIMIT if now is None else now, **wiring)
 
 

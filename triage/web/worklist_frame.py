@@ -27,7 +27,8 @@ def chosen() -> dict[str, Any]:
 
 
 def show_notices(found: Worklist) -> None:
-    if found.by_hand:
+    # A suspension is announced at the top of every page.
+    if found.by_hand and not found.suspended:
         st.warning(f"**Decide by hand.** {plain(found.by_hand)}", icon=":material/front_hand:")
     if found.is_past:
         st.info(
@@ -57,7 +58,10 @@ def show_places(found: Worklist) -> None:
         if len(found.places) > 1 and any(math.isfinite(own.weekly) for own in found.places.values()):
             with st.popover("By hospital", type="tertiary"):
                 st.dataframe(
-                    _by_hospital(found.places), placeholder="No limit", alt="Places at each hospital"
+                    _by_hospital(found.places),
+                    width=560,
+                    placeholder="No limit",
+                    alt="Places at each hospital",
                 )
         threshold = found.threshold
         st.caption(
