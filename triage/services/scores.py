@@ -16,7 +16,7 @@ from triage.services.guard import Call, service
 from triage.services.permissions import Permission
 from triage.store import model_events, models
 from triage.store.models import ModelVersion
-from triage.store.stays import cohort_with, held_stays
+from triage.store.stays import cohort_with, current_cohort
 
 RISKS = ["risk", "risk_low", "risk_high"]
 
@@ -40,7 +40,8 @@ def score_files(
     scores = model.predict(stays)
     call.note(model=version.id, stays=len(stays))
 
-    zeros = lost_zeros(held_stays(call.db, call.workspace).stays, extract)
+    imported = current_cohort(call.db, call.workspace) if "patient_id" in stays else None
+    zeros = lost_zeros(imported.stays, extract) if imported else []
     cautions = [str(problem) for problem in [*zeros, *extract.problems]]
     if absent := [label(column, version.mapping) for column in model.spec.inputs if column not in stays]:
         cautions.append(f"These inputs are not in the file, so count as not recorded: {', '.join(absent)}.")
