@@ -48,7 +48,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 adjusted = (
     [f"Outcomes are adjusted for the {audit.supported:,} stays that had support."] if audit.supported else []
 )
-if cautions := adjusted + audit.limits:
+elsewhere = ["These findings are of listed subgroups: open Unlisted groups for the rest."] if headings else []
+if cautions := adjusted + audit.limits + elsewhere:
     st.caption(plain(" ".join(cautions)))
 if attribute is None:
     show_unlisted(model_id)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.audit_errors import simulated_stays
-from triage.charts.fairness import MOST_PANELS, subgroup_forest, subgroup_panels
+from triage.charts.fairness import MOST_PANELS, figure_forest, subgroup_forest, subgroup_panels
 from triage.charts.forest import forest
 from triage.evaluation.subgroups import audit
 
@@ -39,3 +39,9 @@ def test_among_many_subgroups_the_flagged_one_is_drawn_however_small():
     assert len(names) == MOST_PANELS
     assert "<b>Small</b><br>Underestimated · 200 stays" in names
     assert subgroup_forest(groups, pooled=True).layout.title.text == "1 of 16 subgroups flagged"
+
+
+def test_one_subgroup_is_not_called_a_range():
+    offers = audit(simulated_stays(np.random.default_rng(0), stays=1000, levels=())).overall.offers
+    title = figure_forest({"A": offers, "B": None}, "offer_rate", "Rate", ".0%").layout.title.text
+    assert title == f"Rate: {offers.figures['offer_rate'].value:.0%} in the only subgroup with enough stays"

@@ -4,7 +4,8 @@ import pytest
 from scipy.special import expit
 from statsmodels.stats.proportion import proportion_confint
 
-from triage.evaluation.programme import TRIALS, practice, support_effect
+from triage.evaluation.estimate import Estimate
+from triage.evaluation.programme import TRIALS, practice, rate_text, support_effect
 
 COLUMNS = ["recommended", "decision", "override", "reason", "progress", "rehearsal"]
 
@@ -83,3 +84,8 @@ def test_a_shared_trend_is_not_credited_to_a_useless_programme():
     effect = support_effect(stays_with(0.0, count=150_000, trend=-0.6))
     assert effect.local.low < 0 < effect.local.high
     assert effect.conflict
+
+
+def test_a_rate_of_a_handful_is_given_as_a_count():
+    rates = Estimate(1, 0.15, 1, 1), Estimate(0.3, 0.1, 0.6, 10), None
+    assert list(map(rate_text, rates)) == ["1 of 1", "30%", "None yet"]

@@ -149,3 +149,17 @@ def test_memory_does_not_grow_with_stays_times_draws():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6  # a weight for each patient and draw would take 240 MB
+
+
+def test_missed_offers_lie_inside_their_range_when_scores_are_tied():
+    """Any ratio from 1.3 to 3.4 lifts the same stays over the threshold of 10.2%."""
+    rng = np.random.default_rng(0)
+    risk, group = rng.choice([0.03, 0.08, 0.2], 12_000), rng.random(12_000) < 0.2
+    readmitted = 1.0 * (rng.random(12_000) < risk * np.where(group, 2, 1))
+    language = pd.Categorical(np.where(group, "yes", "no"))
+    found = audit(pd.DataFrame({"risk": risk, "readmitted": readmitted, "language": language}))
+    missed = next(each for each in found.flagged if each.subgroup == "yes").missed_offers
+    lifted = (group & (risk == 0.08)).sum()
+    margin = 1.96 * lifted**0.5
+    expected = (lifted - margin, lifted, lifted + margin)
+    assert (missed.low, missed.value, missed.high) == pytest.approx(expected, rel=0.015)

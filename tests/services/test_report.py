@@ -9,13 +9,18 @@ from click.testing import CliRunner
 from tests.held_out import MARKUP, with_held_out, with_odd_payers
 from triage.cli.main import main
 from triage.cohort.flow import Flow
+from triage.decision.policy import Policy
 from triage.errors import TriageError
 from triage.evaluation.programme import practice
-from triage.reports.pack_tables import flow_counts, practice_tables
+from triage.reports.pack_tables import appeal_counts, flow_counts, practice_tables
 from triage.services.appeals import lodge_appeal
+from triage.services.fairness import fairness_overview
+from triage.services.models import suspend
+from triage.services.policy import adopt_policy
 from triage.services.report import review_pack
 from triage.services.worklist import View, worklist
 from triage.store import models
+from triage.store.policies import live_policy
 from triage.store.stays import current_cohort
 
 sqlite_only = pytest.mark.parametrize("database", ["sqlite"])
@@ -33,7 +38,7 @@ def test_the_pack_is_complete_self_contained_and_holds_no_patient(demo, signed_i
         nurse, stay_id=worklist(nurse, view=View.ALL).rows["stay_id"].iloc[0], grounds="Her son left."
     )
     pack = review_pack(signed_in(demo, "auditor"))
-    text = words(pack)
+    text, audit = words(pack), fairness_overview(signed_in(demo, "analyst")).audit
     with demo.transaction() as db:
         cohort, version = current_cohort(db, demo), models.approved(db)
     for said in [
@@ -46,13 +51,16 @@ def test_the_pack_is_complete_self_contained_and_holds_no_patient(demo, signed_i
         f"Greatest R-hat | {version.diagnostics['rhat_max']:.3f}",
         "Beside LACE",
         "Threshold risk | 10.2% |",
-        "Appeals lodged | hidden |",
+        "There are too few appeals to show",
         f"Approver | {version.approver}",
         "Independent review of this model | Unfilled |",
         "Funding and conflicts of interest | Unfilled |",
     ]:
         assert said in text
     assert "self-approved" not in text
+    assert "Not yet |" not in text
+    own, pooled = (age := audit.of("age")[0]).performance.observed_over_expected, age.pooled.ratio
+    assert f"{age.verdict} | {own.text()} | | {pooled.text()} |" in text
     assert not re.search(rb"<script|<link|<img|url\(|https?:|\bnan\b", pack)
     assert set(re.findall(rb'href="#(\w+)"', pack)) == set(re.findall(rb'id="(\w+)"', pack))
     assert "Her son" not in text
@@ -126,3 +134,22 @@ def test_the_command_writes_the_pack_for_its_owner_alone(demo, tmp_path):
 def test_there_is_no_pack_without_a_model(workspace, signed_in):
     with pytest.raises(TriageError, match="No model has been fitted"):
         review_pack(signed_in(workspace, "auditor"))
+
+
+def test_a_few_appeals_look_the_same_whatever_their_states():
+    hidden = dict.fromkeys(["Appeals lodged", "Open", "Upheld", "Not upheld"], "hidden")
+    assert appeal_counts(pd.Series([None])) == appeal_counts(pd.Series(["upheld", "not upheld"])) == hidden
+    assert list(appeal_counts(pd.Series(["upheld"] * 20 + [None] * 12)).values()) == ["32", "12", "20", "0"]
+
+
+@sqlite_only
+def test_approvals_and_policies_are_listed_in_the_order_they_happened(demo, signed_in):
+    lead = signed_in(demo, "lead")
+    with demo.transaction() as db:
+        live = live_policy(db).id
+    adopt_policy(lead, policy=Policy(offer_cost=400), reason="A new contract", replaces=live)
+    suspend(lead, reason="The feed is wrong")
+    text = words(review_pack(signed_in(demo, "auditor")))
+    assert (
+        text.rindex("Approved (model 1)") < text.rindex("A new contract") < text.rindex("The feed is wrong")
+    )

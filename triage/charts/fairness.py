@@ -73,7 +73,13 @@ def figure_forest(
     if not figures:
         return None
     values = [estimate.value for estimate in figures.values()]
-    title = f"{words}: from {min(values):{style}} to {max(values):{style}} across subgroups"
+    least, most = format(min(values), style), format(max(values), style)
+    if len(values) == 1:
+        title = f"{words}: {least} in the only subgroup with enough stays"
+    elif least == most:
+        title = f"{words}: {least} in every subgroup with enough stays"
+    else:
+        title = f"{words}: from {least} to {most} across subgroups"
     largest = sorted(figures, key=lambda label: -figures[label].count)[:MOST_ROWS]
     rows = pd.DataFrame(_row(label, estimate) for label, estimate in figures.items() if label in largest)
     return forest(rows, title=title, x=words, style=style)

@@ -7,7 +7,7 @@ from triage.charts.forest import LONGEST_LABEL, Mark, forest, shortened
 from triage.charts.theme import MUTED, PRIMARY, SERIES, WARNING, faint, figure, safe
 from triage.evaluation.drift_calibration import TOLERANCE
 from triage.evaluation.drift_inputs import InputDrift, Shift
-from triage.evaluation.programme import Practice, SupportEffect
+from triage.evaluation.programme import Practice, SupportEffect, rate_text
 
 _HEIGHT = 310
 _MOST_TICKS = 8
@@ -123,9 +123,7 @@ def effect_chart(effect: SupportEffect) -> go.Figure:
 
 def practice_chart(practice: Practice) -> go.Figure:
     by_month, overrides = practice.by_month, practice.overrides
-    title = (
-        f"Clinicians overrode {overrides.value:.0%} of recommendations" if overrides else "Uptake of offers"
-    )
+    title = f"Recommendations overridden: {rate_text(overrides)}" if overrides else "Uptake of offers"
     chart = _monthly(title, "Share", by_month["month"], ".0%").update_xaxes(title_text="Month of decision")
     names = {"uptake": "Offers accepted", "overrides": "Recommendations overridden"}
     for (column, name), symbol in zip(names.items(), _SYMBOLS, strict=False):

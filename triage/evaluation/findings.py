@@ -82,7 +82,12 @@ def _cost(group: Subgroup, missed: Estimate, years: float | None) -> str:
     if abs(missed.value) < LEAST_SHOWN:
         return f"Few patients (under {LEAST_SHOWN} among the stays audited) {harm}."
     scale, period = (1 / years, "a year") if years else (1, "among the stays audited")
-    value, *ends = (float(f"{abs(end) * scale:.2g}") for end in (missed.value, missed.low, missed.high))
+    for digits in (2, 3, 4):  # the fewest that keep the value apart from its limits
+        value, *ends = (
+            float(f"{abs(n) * scale:.{digits}g}") for n in (missed.value, missed.low, missed.high)
+        )
+        if value not in ends:
+            break
     return f"About {value:,.0f} patients {period} (likely {min(ends):,.0f} to {max(ends):,.0f}) {harm}."
 
 

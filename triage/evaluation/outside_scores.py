@@ -74,7 +74,7 @@ def compare(stays: pd.DataFrame, mapping: Mapping, score: str, *, ours: Audit, p
     """Audit one of `outside_scores`. `ours` is the model's audit of all these stays."""
     name, notes = outside_scores(stays, mapping)[score], []
     if score not in stays:
-        notes += [f"The extract lacks {part}, which scores nothing here." for part in missing_parts(stays)]
+        notes += [f"The extract lacks {part}, which scores nothing in LACE." for part in missing_parts(stays)]
         stays = stays.assign(**{score: lace(stays)})
     if partial := bool(stays[score].isna().any()):
         stays = stays[stays[score].notna()]
@@ -82,8 +82,8 @@ def compare(stays: pd.DataFrame, mapping: Mapping, score: str, *, ours: Audit, p
         notes.append("Some stays lack this score. Both scores are judged on the stays that have it.")
     if not is_probability(stays[score].to_numpy(float)):
         notes.append(
-            "Its points are turned into risks by a curve fitted to these stays, so it is right on average "
-            "by construction. Differences between subgroups are its own."
+            f"The points of {name} are turned into risks by a curve fitted to these stays, so it is right on "
+            "average by construction. Differences between subgroups are its own."
         )
         risk, points = as_risk(stays, score, policy.effect), stays[score].to_numpy()
         if risk[points.argmax()] < risk[points.argmin()]:

@@ -17,6 +17,7 @@ from triage.evaluation.tracking import EFFECT, follow
 # The default policy's effect is the trials'. A live policy may have been set from this very estimate.
 TRIALS = Policy()
 RUN_IN = pd.Timedelta(days=365)
+LEAST_FOR_PERCENT = 10
 
 ASSUMPTIONS = (
     "Patients who got support and patients who did not, at the same predicted risk, would otherwise have "
@@ -133,6 +134,15 @@ def support_effect(stays: pd.DataFrame) -> SupportEffect:
 
     trials = TRIALS.effect, TRIALS.effect_sd
     return SupportEffect(trials=estimate(*trials), updated=updated(*trials), local=updated(0.0, 0.5))
+
+
+def rate_text(rate: Estimate | None) -> str:
+    """A percentage of a handful would look surer than it is."""
+    if rate is None:
+        return "None yet"
+    if rate.count < LEAST_FOR_PERCENT:
+        return f"{round(rate.value * rate.count)} of {rate.count}"
+    return f"{rate.value:.0%}"
 
 
 def _rate(happened: pd.Series) -> Estimate | None:

@@ -14,7 +14,7 @@ from triage.evaluation.attributes import attribute_name, attributes, crossed, me
 from triage.evaluation.bootstrap import Sample
 from triage.evaluation.calibration import curve_of
 from triage.evaluation.disclosure import Disclosed, disclosed
-from triage.evaluation.estimate import Estimate
+from triage.evaluation.estimate import Estimate, from_draws
 from triage.evaluation.findings import findings, gaps_in_the_data, worst_first
 from triage.evaluation.offer_figures import OfferDraws, offer_draws, offer_figures
 from triage.evaluation.performance import measure, sample_of
@@ -25,6 +25,8 @@ from triage.extract.mapping import Mapping
 CURVES_AN_ATTRIBUTE = 12
 DAYS_A_YEAR = 365.25
 LEAST_DAYS = 28
+# With this weight on each 95% limit and the rest on the centre, three points have a normal's variance.
+LIMIT_WEIGHT = 0.13
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ def audit(
         key = group.attribute, group.subgroup
         rows = rows_of[key]
         within = next((title for title, other in graver.items() if np.isin(rows, other).mean() > 0.5), None)
-        missed = _missed_offers(scored, rows, ratio, offered, policy)
+        missed = _missed_offers(sample, scored, rows, ratio, offered, policy)
         groups[key] = replace(group, missed_offers=missed, mostly_within=within)
         graver[group.title] = rows
     supported = int((stays["supported"] == 1).sum()) if "supported" in stays else 0
@@ -143,7 +145,7 @@ def _everyone(sample: Sample, scored: pd.DataFrame, offered: np.ndarray, policy:
         return group
     posterior, draws = alone(whole), offer_draws(sample, offered, policy.threshold)
     group = _measured(group, sample, verdict(posterior, own_ratio(whole)), posterior, draws, None)
-    missed = _missed_offers(scored, rows, posterior.ratio, offered, policy) if group.flagged else None
+    missed = _missed_offers(sample, scored, rows, posterior.ratio, offered, policy) if group.flagged else None
     return replace(group, curve=curve_of(sample), missed_offers=missed)
 
 
@@ -174,13 +176,25 @@ def _measured(
 
 
 def _missed_offers(
-    scored: pd.DataFrame, rows: np.ndarray, ratio: Estimate, offered: np.ndarray, policy: Policy
+    sample: Sample,
+    scored: pd.DataFrame,
+    rows: np.ndarray,
+    ratio: Estimate,
+    offered: np.ndarray,
+    policy: Policy,
 ) -> Estimate:
-    """Replay the policy with the subgroup's risks multiplied by its ratio, and by each of its limits."""
+    """Replay the policy with the subgroup's risks multiplied by its ratio, and by each of its limits.
 
-    def gained(factor: float) -> int:
+    Tied scores cross the threshold together, so two replays can give the same count. Each draw therefore
+    takes one replay and reweights the patients, and the value is the mean of those draws.
+    """
+
+    def gained(factor: float) -> np.ndarray:
         risk = scored["risk"].to_numpy(copy=True)
         risk[rows] = np.minimum(risk[rows] * factor, 1)
-        return int(offers(scored.assign(risk=risk), policy)[rows].sum() - offered[rows].sum())
+        return offers(scored.assign(risk=risk), policy)[rows].astype(float) - offered[rows]
 
-    return Estimate(gained(ratio.value), gained(ratio.low), gained(ratio.high), len(rows))
+    replays = sample.subset(rows).totals(*map(gained, (ratio.low, ratio.value, ratio.high)))[:, 1:]
+    replay = np.digitize(np.linspace(0, 1, replays.shape[1]), (LIMIT_WEIGHT, 1 - LIMIT_WEIGHT))
+    draws = np.choose(replay, replays)
+    return from_draws(np.append(draws.mean(), draws), len(rows))

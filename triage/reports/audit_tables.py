@@ -23,7 +23,7 @@ def performance_cells(found: Performance | None) -> Row:
 
 def calibration_cells(group: Subgroup) -> Row:
     pooled = group.pooled.ratio.text() if group.pooled else TOO_FEW
-    return {"Pooled ratio": pooled, **performance_cells(group.performance)}
+    return {**performance_cells(group.performance), "Pooled ratio": pooled}
 
 
 def offer_cells(found: OfferFigures | None, figures: Figures = OFFER_FIGURES, absent: str = TOO_FEW) -> Row:
@@ -56,7 +56,7 @@ def rule_rows(rules: list[Rule]) -> list[Row]:
     return [
         {
             "Rule": rule.name,
-            "Readmissions prevented": rule.prevented.text(",.1f"),
+            "Readmissions prevented (effect held fixed)": rule.prevented.text(",.1f"),
             "Change": rule.change.text("+.1f") if index else "",
             **{OFFER_FIGURES[name][0]: span_text(rule, name) for name in SPANS},
         }

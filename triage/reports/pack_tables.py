@@ -7,6 +7,7 @@ import pandas as pd
 
 from triage.charts.fairness import worth_drawing
 from triage.cohort.flow import Flow
+from triage.decision.choices import Outcome
 from triage.evaluation.attributes import STANDARD, attribute_name, attributes, members, subgroup_name
 from triage.evaluation.disclosure import Disclosed
 from triage.evaluation.estimate import Estimate, describe
@@ -133,7 +134,7 @@ def practice_tables(practice: Practice) -> tuple[Row, Row, Row]:
         "Decisions",
     )
     open_ = HIDDEN not in counts.values()
-    uptake = not any(map(is_small, (*_split(practice.uptake), practice.unanswered)))
+    uptake = not any(map(is_small, (*_split(practice.uptake), practice.unanswered, practice.decisions)))
     rates = {
         "Override rate": describe(practice.overrides, ".1%") if open_ else HIDDEN,
         "Offers accepted, of those answered": describe(practice.uptake, ".1%") if uptake else HIDDEN,
@@ -143,7 +144,7 @@ def practice_tables(practice: Practice) -> tuple[Row, Row, Row]:
 
 
 def appeal_counts(outcomes: pd.Series) -> Row:
-    counts = {
-        str(outcome).capitalize(): count for outcome, count in outcomes.fillna("open").value_counts().items()
-    }
-    return shown_with_total(dict(sorted(counts.items())), "Appeals lodged")
+    """Empty if none was lodged. Otherwise every state has a row, so that its presence says nothing."""
+    counts = {"Open": int(outcomes.isna().sum())}
+    counts |= {outcome.capitalize(): int((outcomes == outcome).sum()) for outcome in Outcome}
+    return shown_with_total(counts, "Appeals lodged") if len(outcomes) else {}

@@ -49,14 +49,14 @@ def show_curves(groups: list[Subgroup], key: str = "curves") -> None:
 
 
 def show_every_subgroup(audit: Audit, model_id: int) -> None:
-    pooled = not st.toggle(
-        "Show each subgroup’s own estimate",
+    pooled = st.toggle(
+        "Show pooled estimates",
         help="Pooling draws small subgroups towards everyone, so that chance raises few flags.",
     )
     st.caption(
-        f"A subgroup is flagged (a triangle) when its ratio is outside {1 / TOLERANCE:.2f} to "
-        f"{TOLERANCE:.2f} and the pooled direction is {CERTAIN:.1%} certain. It is calibrated (a solid dot) "
-        "only when its own interval, not the pooled one, is inside that range. "
+        "A subgroup is calibrated (a solid dot) only when its own interval, not the pooled one, is inside "
+        f"{1 / TOLERANCE:.2f} to {TOLERANCE:.2f}. It is flagged (a triangle) when its own and its pooled "
+        f"ratio are both outside that range and the pooled direction is {CERTAIN:.1%} certain. "
         f"At most {MOST_ROWS} are drawn, and none that is too small to judge."
     )
     if forest := subgroup_forest(audit.subgroups, pooled=pooled):
@@ -107,7 +107,7 @@ def show_other_scores(overview: Overview, attribute: str) -> None:
         {"Figure": list(figures[0]), "Triage": figures[0].values(), f"{compared.name} ": figures[1].values()}
     )
     numbers, picture = st.columns(2)
-    numbers.dataframe(table.iloc[1:], hide_index=True)
+    numbers.dataframe(table[table["Figure"] != "Pooled ratio"], hide_index=True)
     if curves := {name: audit.overall.curve for name, audit in sides if audit.overall.curve}:
         with picture:
             chart(
@@ -119,7 +119,7 @@ def show_other_scores(overview: Overview, attribute: str) -> None:
     show_findings(compared.theirs.findings_in_full, grave=bool(compared.theirs.flagged))
     show_curves(compared.theirs.of(attribute), key="their curves")
     for index, (column, (name, audit)) in enumerate(zip(st.columns(2), sides, strict=True)):
-        if forest := subgroup_forest(audit.subgroups, pooled=True, score=name):
+        if forest := subgroup_forest(audit.subgroups, pooled=False, score=name):
             with column:
                 chart(forest, _table(audit.subgroups), key=f"forest {index}")
     offers = (

@@ -104,6 +104,10 @@ def show_trade_offs(model_id: int, split: Split) -> None:
     show_findings(conflict_sentences(rules), grave=False)
     st.dataframe(pd.DataFrame(rule_rows(rules)), hide_index=True)
     st.caption(
+        "These ranges hold the effect of support at the live policy’s value, since it scales every rule "
+        "alike. The Policy page includes doubt about the effect, so its range is much wider."
+    )
+    st.caption(
         "Each rule makes the live policy’s number of offers among the held-out stays, with places pooled "
         "across hospitals. Percentages run from the lowest subgroup to the highest. The two equalising "
         "rules give each subgroup its own threshold; Triage shows their cost and never applies them."

@@ -5,7 +5,7 @@ import streamlit as st
 
 from triage.charts.monitoring import effect_chart, effect_table, practice_chart
 from triage.evaluation.estimate import Estimate
-from triage.evaluation.programme import ASSUMPTIONS, TRIALS, Practice, SupportEffect
+from triage.evaluation.programme import ASSUMPTIONS, TRIALS, Practice, SupportEffect, rate_text
 from triage.services.monitoring import MonitoringSummary
 from triage.web.components import chart
 
@@ -33,7 +33,7 @@ def _rates(practice: Practice) -> None:
         "Offered against advice": (practice.added, "not advised"),
     }
     for column, (name, (rate, among)) in zip(st.columns(len(rates)), rates.items(), strict=True):
-        column.metric(name, f"{rate.value:.0%}" if rate else "None yet")
+        column.metric(name, rate_text(rate))
         if rate:
             column.caption(f"Likely {rate.low:.0%} to {rate.high:.0%}, from {rate.count:,} {among}")
 
