@@ -32,7 +32,7 @@ COMMANDS = [
     "import stays.csv --mapping demo",
     "fit",
     "evaluate --json",
-    "model approve 1 --reason benchmark",
+    "model approve 1 --reason benchmark --yes",
     "score stays.csv --out risks.csv",
     "monitor",
     "report --out report.html",

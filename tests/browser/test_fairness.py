@@ -38,6 +38,8 @@ def test_an_auditor_reads_every_view_and_takes_the_review_pack(page, server, sho
 
     open_tab(page, "Every subgroup").evaluate("panel => panel.scrollIntoView()")
     shot(page, "fairness-subgroups")
+    page.get_by_role("heading", name="Fairness").scroll_into_view_if_needed()  # a menu closes on scrolling
+    settle(page)
     choose(page, "Attribute", "Age")
     choose(page, "Crossed with", "Sex")
     expect(page.get_by_text("80 and over × Female")).to_be_attached()

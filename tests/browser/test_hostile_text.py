@@ -33,7 +33,7 @@ def test_every_page_and_tab(workspace, signed_in, tmp_path, page):
     person = signed_in(workspace, *Role, name="sso:![x](/evil) www.evil.test")
     import_files(person, [file], mapping.model_copy(update={"labels": labels}))
     approve(person, model_id=run_fit(person).id, reason=HOSTILE)
-    adopt_policy(person, policy=Policy(), reason=HOSTILE, replaces=0)
+    adopt_policy(person, policy=Policy(offer_cost=250), reason=HOSTILE, replaces=0)
     suspend(person, reason=HOSTILE)
     resume(person, reason=HOSTILE)
     stay = first(person)["stay_id"]

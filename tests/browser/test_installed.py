@@ -30,7 +30,7 @@ pytestmark = pytest.mark.skipif(not UV, reason="Install uv, or run `make test`."
 def wheel(tmp_path_factory):
     """Built from a checkout in which someone has left things that must not ship."""
     folder = tmp_path_factory.mktemp("wheel")
-    leave_out = shutil.ignore_patterns(".venv", ".tools", ".git", "*_cache", "__pycache__", "workspace*")
+    leave_out = shutil.ignore_patterns(".venv", ".tools", ".git", "*_cache", "__pycache__", "workspace")
     checkout = shutil.copytree(ROOT, folder / "checkout", ignore=leave_out)
     for name in PRIVATE:
         (checkout / name).parent.mkdir(exist_ok=True)
