@@ -14,16 +14,19 @@ from triage.inference.selection import select_terms
 from triage.model.spec import FitOptions
 
 
-def accuracy(name: str) -> pd.DataFrame:
+def accuracy(name: str, sample: bool) -> pd.DataFrame:
     cohort = load_cohort(name)
     fitting, held_out = split_holdout(cohort)
     risks = {"LightGBM, tuned": lightgbm_risks(fitting, held_out, cohort.inputs)[0]}
-    model = fit_model(fitting, cohort.inputs).model
-    print(name, model.diagnostics, sep="\n")
-    risks["Triage"] = model.predict(held_out)["risk"]
-    main_effects = select_terms(partitioned(fitting), cohort.inputs, FitOptions(interactions=False)).spec
-    for title, spec in (("with interactions", model.spec), ("without", main_effects)):
-        risks[f"Gaussian step, {title}"] = fit_gaussian(fitting, spec, start=model).predict(held_out)["risk"]
+    if sample:
+        model = fit_model(fitting, cohort.inputs).model
+        print(model.diagnostics)
+        risks["Triage"] = model.predict(held_out)["risk"]
+    for title, interactions in (("with interactions", True), ("without", False)):
+        chosen = select_terms(partitioned(fitting), cohort.inputs, FitOptions(interactions=interactions))
+        risks[f"Gaussian step, {title}"] = fit_gaussian(fitting, chosen.spec, start=chosen.start).predict(
+            held_out
+        )["risk"]
     outcome = held_out["readmitted"]
     rows = {title: (roc_auc_score(outcome, risk), log_loss(outcome, risk)) for title, risk in risks.items()}
     if (points := lace(held_out)) is not None:
@@ -33,9 +36,12 @@ def accuracy(name: str) -> pd.DataFrame:
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(["uci-diabetes", "cms-synpuf", "demo"]))
-def main(names: tuple[str, ...]) -> None:
+@click.option(
+    "--sample/--no-sample", default=True, help="Without sampling, only the Gaussian step is judged."
+)
+def main(names: tuple[str, ...], sample: bool) -> None:
     for name in names or ("uci-diabetes",):
-        print(accuracy(name).round(4).to_string(na_rep=""), flush=True)
+        print(name, accuracy(name, sample).round(4).to_string(na_rep=""), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

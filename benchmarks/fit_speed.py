@@ -43,8 +43,14 @@ def whole_process() -> tuple[float, float, dict]:
 @click.option("--textbook", is_flag=True, help="Run textbook PyMC too. At the default draws it takes hours.")
 @click.option("--draws", default=EFFORTS[0].draws, show_default=True, help="A chain, for textbook PyMC.")
 @click.option("--tune", default=400, show_default=True, help="A chain, for textbook PyMC.")
-@click.option("--many-hospitals", is_flag=True, help="Also fit 80,000 stays from 3,000 simulated hospitals.")
+@click.option(
+    "--many-hospitals", is_flag=True, help="Instead fit 80,000 stays from 3,000 simulated hospitals."
+)
 def main(textbook: bool, draws: int, tune: int, many_hospitals: bool) -> None:
+    if many_hospitals:
+        found = fit_model(known_truth(80_000, 0, hospitals=3000, hospital_sd=0.5), INPUTS).model.diagnostics
+        print(f"3,000 hospitals, SD 0.5    {found.seconds:6.1f} s  {found}")
+        return
     cohort = load_cohort("uci-diabetes")
     fitting, held_out = split_holdout(cohort)
     spec = select_terms(partitioned(fitting), cohort.inputs, FitOptions()).spec
@@ -66,9 +72,6 @@ def main(textbook: bool, draws: int, tune: int, many_hospitals: bool) -> None:
     model.predict(stays)
     print(f"Scoring 100,000 stays      {time.perf_counter() - started:6.1f} s  with intervals", flush=True)
 
-    if many_hospitals:
-        found = fit_model(known_truth(80_000, 0, hospitals=3000, hospital_sd=0.5), INPUTS).model.diagnostics
-        print(f"3,000 hospitals, SD 0.5    {found.seconds:6.1f} s  {found}", flush=True)
     if textbook:
         slow, effective = textbook_fit(fitting, spec, draws=draws, tune=tune)
         print(

@@ -153,13 +153,14 @@ def score(
     Given a folder of partitions, --out names a new folder.
     """
     from triage.extract.mapping import load_mapping
-    from triage.services.partitions import score_folder
     from triage.services.scores import score_files
 
     if out.exists() and any(out.samefile(file) for file in files):
         raise click.UsageError("--out is the file being scored, which would be lost. Choose another name.")
     chosen = load_mapping(mapping) if mapping else None
     if len(files) == 1 and files[0].is_dir():
+        from triage.services.partitions import score_folder
+
         version, count, cautions = score_folder(
             operator(workspace),
             folder=files[0],

@@ -11,12 +11,20 @@ from triage.errors import SignedOut, TriageError
 from triage.web.text import plain
 
 
-def chart(figure: go.Figure, data: pd.DataFrame | None = None, *, key: str | None = None) -> None:
-    """A chart, with the numbers behind it on request."""
+def chart(
+    figure: go.Figure, data: pd.DataFrame | None = None, *, key: str | None = None, live: bool = False
+) -> None:
+    """A chart, with the numbers behind it on request. One that sliders redraw `live` sends them late."""
     st.plotly_chart(figure, config={"displayModeBar": False}, key=key)
     if data is not None:
-        with st.popover("Show the numbers", type="tertiary", key=key and f"{key} numbers"):
-            st.dataframe(data, hide_index=True, width=640, placeholder="")
+        numbers = st.popover(
+            "Show the numbers",
+            type="tertiary",
+            key=key and f"{key} numbers",
+            on_change="rerun" if live else "ignore",
+        )
+        if numbers.open or not live:
+            numbers.dataframe(data, hide_index=True, width=640, placeholder="")
 
 
 @contextmanager

@@ -107,7 +107,7 @@ def _show_costs(found: Exploration, policy: Policy) -> None:
     saving = found.explored.net_saving.value
     figure = cost_chart(found.costs, threshold=policy.threshold, saving=saving, limited=policy.limited)
     names = ["Threshold", "Offers a week", "Cost a week ($)", "Lowest likely", "Highest likely"]
-    chart(figure, found.costs.iloc[::4].round(2).set_axis(names, axis=1), key="costs")
+    chart(figure, found.costs.iloc[::4].round(2).set_axis(names, axis=1), key="costs", live=True)
 
 
 def _show_decision_curve(policy: Policy) -> None:
