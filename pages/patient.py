@@ -31,7 +31,7 @@ except TriageError:
     raise
 identity, score = patient.identity, patient.assessment.score
 
-st.title(plain(name_of(identity)))
+st.title(plain(name_of(identity)), anchor=False)  # an anchor would put the name in an address
 with st.container(horizontal=True, vertical_alignment="center"):
     st.markdown(plain(joined(who(identity), where(identity), discharge(identity))), width="stretch")
     st.page_link(WORKLIST_PAGE, label="Back to the list", icon=":material/arrow_back:")

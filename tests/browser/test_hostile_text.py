@@ -45,7 +45,7 @@ def test_every_page_and_tab(workspace, signed_in, tmp_path, page):
     with Server(workspace.root) as server:
         enter_as(page, server, person)
         for place in tour(page):
-            assert page.locator(LIVE).count() == 0, place
+            assert page.locator(LIVE).evaluate_all("all => all.map(each => each.outerHTML)") == [], place
             assert page.get_by_text("Something went wrong").count() == 0, f"{place}\n{server.output}"
             if page.get_by_text("<a href='/evil'>").count():
                 shown_as_text.add(place.split(",")[0])

@@ -72,8 +72,8 @@ def revise(held: pd.DataFrame, stays: pd.DataFrame, *, is_older: bool = False) -
     An extract that `is_older` than what is held cannot put a discharged patient back in hospital.
     """
     positions = positions_in(held["stay_id"], stays["stay_id"])
+    no_changes = pd.DataFrame(columns=["stay_id", "column", "before", "after"], dtype="str")
     if held.empty:
-        no_changes = pd.DataFrame(columns=["stay_id", "column", "before", "after"], dtype="str")
         return Revision(stays, positions, np.zeros(len(stays), bool), no_changes)
     held = same_kinds(held, stays)
     before = pd.DataFrame({name: held[name].array.take(positions, allow_fill=True) for name in held})
@@ -86,11 +86,13 @@ def revise(held: pd.DataFrame, stays: pd.DataFrame, *, is_older: bool = False) -
         after = both.iloc[np.arange(len(stays)) + len(stays) * ~stale.to_numpy()]
 
     corrected = np.zeros(len(stays), bool)
-    changes = []
+    changes = [no_changes]
     for name in after:
         differs = ((before[name] != after[name]) & (before[name].notna() | after[name].notna())) & (
             positions >= 0
         )
+        if not differs.any():
+            continue
         corrected |= differs.to_numpy()
         # Analysts read this record, so it says that a name changed and never what it is.
         shown = differs if name != "patient_name" else np.zeros(len(stays), bool)

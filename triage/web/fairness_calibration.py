@@ -115,7 +115,7 @@ def show_other_scores(overview: Overview, attribute: str) -> None:
                 curve_table(curves),
             )
 
-    st.subheader(plain(f"Findings for {compared.name}"))
+    st.subheader(plain(f"Findings for {compared.name}"), anchor=False)
     show_findings(compared.theirs.findings_in_full, grave=bool(compared.theirs.flagged))
     show_curves(compared.theirs.of(attribute), key="their curves")
     for index, (column, (name, audit)) in enumerate(zip(st.columns(2), sides, strict=True)):
