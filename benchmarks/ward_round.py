@@ -81,7 +81,7 @@ async def clinician(server, token, number, everyone, until, waits, errors):
             click_ = json.dumps([{"event": "opened", "value": stays[number % len(stays)]}])
             trigger = {"id": f"$$STREAMLIT_INTERNAL_KEY_{table.id}__events", "json_trigger_value": click_}
             drawn = await tab.run("open a patient", "worklist", trigger)
-            assert any(e.HasField("plotly_chart") for e in drawn), "The patient did not open."
+            assert any(e.page_link.label == "Back to the list" for e in drawn), "The patient did not open."
             await tab.read("patient", chance)
             # People who share a row would refuse each other's decisions, so only its first decides.
             buttons = [e.button for e in drawn if e.HasField("button") and not e.button.disabled]
