@@ -25,21 +25,23 @@ from triage.web.navigation import PAGES
 
 SEED = 2718  # used nowhere else, so nothing was tuned to these stays
 VISITS = 3
-COMMANDS = [
-    "--help",
-    f"simulate --stays {{stays}} --seed {SEED} --out stays.csv",
-    "check stays.csv --mapping demo",
-    "import stays.csv --mapping demo",
-    "fit",
-    "evaluate --json",
-    "model approve 1 --reason benchmark --yes",
-    "score stays.csv --out risks.csv",
-    "monitor",
-    "report --out report.html",
-    "audit verify",
-    "backup --out backup.zip",
-    "restore backup.zip --workspace restored",
-]
+COMMANDS = {
+    "--help": "--help",
+    "simulate": f"simulate --stays {{stays}} --seed {SEED} --out stays.csv",
+    "check": "check stays.csv --mapping demo",
+    "import": "import stays.csv --mapping demo",
+    "fit": "fit",
+    "evaluate": "evaluate --json",
+    "model approve": "model approve 1 --reason benchmark --yes",
+    "score": "score stays.csv --out risks.csv",
+    "simulate, one night": f"simulate --stays 200 --seed {SEED + 1} --out night.csv",
+    "import, one night": "import night.csv",
+    "monitor": "monitor",
+    "report": "report --out report.html",
+    "audit verify": "audit verify",
+    "backup": "backup --out backup.zip",
+    "restore": "restore backup.zip --workspace restored",
+}
 PYTHON = """
 import resource, time, triage
 
@@ -64,7 +66,7 @@ def commands(folder, stays):
     environment = os.environ | {"TRIAGE_WORKSPACE": "workspace"}
     (folder / "workspace").mkdir(parents=True)
     (folder / "workspace" / DEMO_MARKER).touch()
-    for command in COMMANDS:
+    for name, command in COMMANDS.items():
         words = command.format(stays=stays).split()
         with tempfile.TemporaryFile("w+") as log:
             began = time.perf_counter()
@@ -82,11 +84,7 @@ def commands(folder, stays):
         # `monitor` reports the simulated coding change through its exit status.
         if status and (words[0] != "monitor" or "Error" in said):
             raise click.ClickException(f"triage {command} failed:\n{said}")
-        yield (
-            f"triage {' '.join(words[: 2 if words[0] in ('model', 'audit') else 1])}",
-            seconds,
-            usage.ru_maxrss / 1024,
-        )
+        yield f"triage {name}", seconds, usage.ru_maxrss / 1024
 
 
 def python_calls(folder, _):

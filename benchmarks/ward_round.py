@@ -18,6 +18,7 @@ import click
 import numpy as np
 import psutil
 from streamlit.proto.Alert_pb2 import Alert
+from streamlit.proto.AppPage_pb2 import AppPage
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
@@ -33,12 +34,15 @@ FINISHED = ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SU
 class Tab:
     def __init__(self, socket, waits, errors):
         self.socket, self.waits, self.errors = socket, waits, errors
-        self.watch, self.watched = "", time.monotonic()
+        self.page, self.watch, self.watched = AppPage(), "", time.monotonic()
 
     async def run(self, action, page, widget=None, fragment=""):
         """Ask for a run of the script, and give the elements that it drew."""
         request = BackMsg()
-        request.rerun_script.page_name = page
+        if page == self.page.url_pathname:
+            request.rerun_script.page_script_hash = self.page.page_script_hash
+        else:
+            request.rerun_script.page_name = page
         request.rerun_script.fragment_id = fragment
         if widget:
             request.rerun_script.widget_states.widgets.add(**widget)
@@ -49,6 +53,9 @@ class Tab:
             match message.WhichOneof("type"):
                 case "delta":
                     drawn.append(message.delta.new_element)
+                case "navigation":
+                    shown = message.navigation.page_script_hash
+                    self.page = next(p for p in message.navigation.app_pages if p.page_script_hash == shown)
                 case "auto_rerun":
                     self.watch = message.auto_rerun.fragment_id
                 case "script_finished" if message.script_finished in FINISHED:
