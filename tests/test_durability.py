@@ -28,11 +28,13 @@ def test_a_fit_killed_while_saving_leaves_no_half_written_model(demo_backup, tmp
 def test_a_full_disk_gives_a_plain_error_and_work_goes_on_once_there_is_room(demo_backup, tmp_path):
     with crashing.small_disk(tmp_path, 100) as disk:
         workspace = crashing.real_copy(demo_backup, disk / "workspace")
-        for seed, work in enumerate([deciding, importing]):
+        for seed, work in enumerate([deciding, importing, fitting]):
             with crashing.filled(disk, leaving=400_000):
                 confirmed = crashing.until_it_fails(workspace, work, seed=seed)
-            confirmed.append(next(work(Caller(workspace, os_user="test"), lambda: None, 10 + seed)))
             assert_whole(workspace, work, confirmed)
+        assert_whole(
+            workspace, deciding, [next(deciding(Caller(workspace, os_user="test"), lambda: None, 0))]
+        )
 
 
 @pytest.mark.skipif(not crashing.postgres_programs(), reason="Install the PostgreSQL server.")

@@ -20,7 +20,13 @@ class Files:
 
     def put(self, content: bytes) -> str:
         checksum = hashlib.sha256(content).hexdigest()
-        write_whole(self.folder / checksum, content)
+        try:
+            write_whole(self.folder / checksum, content)
+        except OSError as error:
+            raise TriageError(
+                f"The workspace could not store a file ({error.strerror}), so nothing was changed. "
+                "Check its free disk space, then try again."
+            ) from error
         return checksum
 
     def get(self, checksum: str) -> bytes:
