@@ -64,8 +64,7 @@ DRAWN = """document.title.startsWith('{title}')
 
 def commands(folder, stays):
     environment = os.environ | {"TRIAGE_WORKSPACE": "workspace"}
-    (folder / "workspace").mkdir(parents=True)
-    (folder / "workspace" / DEMO_MARKER).touch()
+    folder.mkdir(parents=True)
     for name, command in COMMANDS.items():
         words = command.format(stays=stays).split()
         with tempfile.TemporaryFile("w+") as log:
@@ -85,6 +84,7 @@ def commands(folder, stays):
         if status and (words[0] != "monitor" or "Error" in said):
             raise click.ClickException(f"triage {command} failed:\n{said}")
         yield f"triage {name}", seconds, usage.ru_maxrss / 1024
+    (folder / "workspace" / DEMO_MARKER).touch()  # only now, since a demo takes no second import
 
 
 def python_calls(folder, _):
