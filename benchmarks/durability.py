@@ -18,7 +18,7 @@ from triage.services.demo import build_demo
 from triage.services.guard import operator_at
 
 # How often each is killed in ten, and the seconds over which the kills are spread.
-WORK = {deciding: (6, 0.6), importing: (3, 1.0), fitting: (1, 6.0)}
+WORK = {deciding: (6, 0.6), importing: (3, 4.0), fitting: (1, 6.0)}
 SAVING_SECONDS = 0.8
 FAULTS = 5
 

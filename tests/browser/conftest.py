@@ -60,11 +60,12 @@ def page(open_page):
 
 @pytest.fixture
 def shot(tmp_path):
-    """Take a screenshot. With TRIAGE_SCREENSHOTS=1 it replaces the manual's."""
+    """Take a screenshot. With TRIAGE_SCREENSHOTS=1 it replaces the manual's of that name."""
 
     def take(page, name):
         settle(page)
-        folder = SCREENSHOTS if os.environ.get("TRIAGE_SCREENSHOTS") else tmp_path
-        page.screenshot(path=folder / f"{name}.png")
+        shown = SCREENSHOTS / f"{name}.png"
+        retake = os.environ.get("TRIAGE_SCREENSHOTS") and shown.exists()
+        page.screenshot(path=shown if retake else tmp_path / shown.name)
 
     return take
