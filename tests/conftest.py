@@ -1,6 +1,7 @@
 """Workspaces, accounts and data for every test."""
 
 import os
+import sys
 import uuid
 from pathlib import Path
 
@@ -27,6 +28,12 @@ def pytest_sessionfinish(session):
 @pytest.fixture(autouse=True)
 def _no_real_workspace(monkeypatch):
     monkeypatch.setenv("TRIAGE_WORKSPACE", "")
+
+
+@pytest.fixture(autouse=True)
+def _own_main_module(monkeypatch):
+    """Streamlit leaves its last script as `__main__`, which a later test's child process would run again."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture(scope="session")
