@@ -8,6 +8,7 @@ import streamlit as st
 from triage.services.data_quality import view_quality
 from triage.services.permissions import Permission
 from triage.web import session
+from triage.web.components import tabs
 from triage.web.data_imports import show_imports
 from triage.web.data_quality import show_cohort, show_headline, show_missing
 from triage.web.data_upload import show_upload
@@ -25,7 +26,4 @@ if session.may(Permission.IMPORT):
     views["Upload"] = show_upload
 views["Imports"] = show_imports
 
-for tab, show in zip(st.tabs(list(views), key="data view", on_change="rerun"), views.values(), strict=True):
-    if tab.open:
-        with tab:
-            show()
+tabs(views, key="data view")

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from triage.services.fairness import Split, crossed_audit, fairness_overview
+from triage.web.components import tabs
 from triage.web.fairness_calibration import (
     show_curves,
     show_every_subgroup,
@@ -72,9 +73,4 @@ views = {
     "Unlisted groups": lambda: show_unlisted(model_id),
     "Other scores": lambda: show_other_scores(overview, attribute),
 }
-for tab, show in zip(
-    st.tabs(list(views), on_change="rerun", key="fairness tab"), views.values(), strict=True
-):
-    if tab.open:
-        with tab:
-            show()
+tabs(views, key="fairness tab")

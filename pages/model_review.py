@@ -6,6 +6,7 @@ from triage.services.model_review import review
 from triage.services.models import register
 from triage.services.permissions import Permission
 from triage.web import model_decisions, model_evidence, model_fitting, model_results, session
+from triage.web.components import tabs
 
 st.title("Model review")
 caller = session.caller()
@@ -32,7 +33,7 @@ with verdict:
     model_decisions.show_verdict(found)
 model_fitting.show_jobs()
 
-SECTIONS = {
+views = {
     "Checks": lambda: model_decisions.show_checks(found, models),
     "Held-out results": lambda: model_results.show_held_out(found),
     "Effects": lambda: model_evidence.show_effects(version),
@@ -44,11 +45,6 @@ SECTIONS = {
     "Record": lambda: model_decisions.show_record(found, models),
 }
 if session.may(Permission.FIT):
-    SECTIONS["New fit"] = lambda: model_fitting.show_form(version)
+    views["New fit"] = lambda: model_fitting.show_form(version)
 
-for tab, show in zip(
-    st.tabs(list(SECTIONS), key="section", on_change="rerun"), SECTIONS.values(), strict=True
-):
-    if tab.open:
-        with tab:
-            show()
+tabs(views, key="section")

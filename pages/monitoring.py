@@ -4,6 +4,7 @@ import streamlit as st
 
 from triage.services.monitoring import check
 from triage.web import session
+from triage.web.components import tabs
 from triage.web.monitoring_alerts import show_alerts, show_headline
 from triage.web.monitoring_drift import show_calibration, show_inputs
 from triage.web.monitoring_programme import show_programme
@@ -13,14 +14,9 @@ summary = check(session.caller())
 show_headline(summary)
 
 views = {
-    "Alerts": show_alerts,
-    "Inputs": show_inputs,
-    "Calibration": show_calibration,
-    "Programme": show_programme,
+    "Alerts": lambda: show_alerts(summary),
+    "Inputs": lambda: show_inputs(summary),
+    "Calibration": lambda: show_calibration(summary),
+    "Programme": lambda: show_programme(summary),
 }
-for tab, show in zip(
-    st.tabs(list(views), key="monitoring view", on_change="rerun"), views.values(), strict=True
-):
-    if tab.open:
-        with tab:
-            show(summary)
+tabs(views, key="monitoring view")

@@ -1,7 +1,7 @@
 """Triage from Python: read an extract, fit, predict and evaluate. Nothing is stored or audited."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from triage.extract.mapping import Mapping, load_mapping
 from triage.inference import partitioned_fit
 from triage.inference.request import FitRequest, fit_request
 from triage.model.effects import Effects, effects
+from triage.progress import ProgressCallback, unwatched
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -82,7 +83,7 @@ def fit(
     holdout: float = 0.2,
     seed: int = 0,
     options: dict[str, Any] | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: ProgressCallback = unwatched,
 ) -> Model:
     """Fit as `triage fit` does. `options` are its other options, such as `{"leave_out": ["payer"]}`."""
     if not isinstance(cohort, Cohort):

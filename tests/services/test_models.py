@@ -15,11 +15,6 @@ from triage.store.files import DamagedFile
 from triage.store.model_events import Kind, ModelEvent
 
 
-@pytest.fixture(autouse=True)
-def _nothing_to_warm(monkeypatch):
-    monkeypatch.setattr(lifecycle, "refresh", lambda caller: None)
-
-
 @pytest.fixture
 def ann(demo, signed_in):
     return signed_in(demo, "analyst", "auditor", name="ann")

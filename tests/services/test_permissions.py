@@ -20,7 +20,7 @@ EVERY_ROLE = "clinician lead analyst auditor admin"
 TABLE = {
     f"visitor {EVERY_ROLE}": """sign_in.password sign_in.demo sign_in.provider invitation.open
         invitation.accept""",
-    EVERY_ROLE: "sign_in.end password.change notices.view results.refresh",
+    EVERY_ROLE: "sign_in.end password.change notices.view",
     "clinician": """worklist.view patient.view patient.history patient.letter patient.what_if patient.search
         decision.record decision.progress""",
     "clinician lead": "appeal.lodge appeal.review appeal.decide appeal.find_stay",
@@ -39,7 +39,7 @@ TABLE = {
     "auditor": "audit.read audit.search audit.export audit.verify",
     "admin": "account.list account.add account.change password.reset",
     "": """server.start workspace.backup workspace.restore partitions.start_fit partitions.fit
-        partitions.score""",
+        partitions.score results.refresh""",
 }
 
 

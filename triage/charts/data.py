@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 
 from triage.charts.theme import MUTED, PRIMARY, WARNING, figure, safe
 from triage.cohort.flow import Flow
+from triage.phrases import counted
 
 
 def _bars(
@@ -41,7 +42,7 @@ def monthly_chart(monthly: pd.Series) -> go.Figure:
     thin = whole[whole < whole.median() / 2]
     title = f"About {monthly.median():,.0f} discharges a month"
     if len(thin):
-        title += f", but under half of that in {len(thin)} month{'s' * (len(thin) > 1)}"
+        title += f", but under half of that in {counted(len(thin), 'month')}"
     chart = figure(title, "Month", "Discharges", height=320)
     colours = [WARNING if month in thin.index else PRIMARY for month in monthly.index]
     hover = "%{x|%B %Y}: %{y:,}<extra></extra>"

@@ -6,9 +6,9 @@ from typing import Any
 import plotly.graph_objects as go
 
 from triage.charts.theme import ACCENT, MUTED, PRIMARY, faint, figure
-from triage.extract.problems import counted
 from triage.model.fitted import FittedModel
 from triage.model.spec import ModelSpec, Term
+from triage.phrases import counted
 
 # Each column's centre and half its width, from left to right.
 _SCALES, _TERMS, _SUM, _OUTCOME = (0.11, 0.105), (0.4, 0.125), (0.7, 0.09), (0.92, 0.075)

@@ -11,7 +11,9 @@ from triage.cli.options import (
     emit_json,
     json_option,
     operator,
+    refresh_pages,
     required,
+    unused_workspace_option,
     workspace_option,
     write_out,
 )
@@ -26,14 +28,12 @@ _files_argument = click.argument(
     "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
 )
 _out_option = click.option("--out", type=OUT_FILE, help="Write each stay's outcome or exclusion to this CSV.")
-# Every command accepts a workspace, even one that stores nothing.
-_no_workspace = click.option("--workspace", hidden=True, expose_value=False)
 _MAPPING = "A TOML file, or uci-diabetes, mimic-iv or cms-synpuf."
 
 
 @click.command()
 @_files_argument
-@_no_workspace
+@unused_workspace_option
 def propose(files: Sequence[Path]) -> None:
     """Print a mapping proposed from an extract's headers and values."""
     from triage.extract.files import read_tables
@@ -50,7 +50,7 @@ def propose(files: Sequence[Path]) -> None:
 @click.option("--mapping", metavar="M", help=f"{_MAPPING} Not needed for the standard columns.")
 @_out_option
 @json_option
-@_no_workspace
+@unused_workspace_option
 def check(files: Sequence[Path], mapping: str | None, out: Path | None, as_json: bool) -> None:
     """Read an extract and derive its cohort, storing nothing."""
     from triage.cohort.derive import derive_cohort
@@ -87,7 +87,8 @@ def import_(
 
     _protect(files, out)
     chosen = None if mapping is None else load_mapping(mapping)
-    result = import_files(operator(workspace), files, chosen)
+    caller = operator(workspace)
+    result = import_files(caller, files, chosen)
     _write_outcomes(result.stays, out)
     figures = {"import": result.number, "added": result.added, "corrected": result.corrected}
     if not as_json:
@@ -95,6 +96,7 @@ def import_(
     _report(result.flow, result.problems, result.absent, as_json, extract_end=result.extract_end, **figures)
     if not as_json:
         click.echo("\n" + (f"Stored as import {result.number}. " if result.number else "") + result.summary)
+    refresh_pages(caller)
 
 
 @click.command()
@@ -132,8 +134,10 @@ def withdraw(number: int, reason: str, workspace: Path | None) -> None:
     """Take back a mistaken import, by its number in `triage imports`."""
     from triage.services import imports
 
-    imports.withdraw(operator(workspace), number=number, reason=reason)
+    caller = operator(workspace)
+    imports.withdraw(caller, number=number, reason=reason)
     click.echo(f"Import {number} is withdrawn. If a model was fitted on its stays, fit again.")
+    refresh_pages(caller)
 
 
 def _protect(files: Sequence[Path], out: Path | None) -> None:

@@ -12,6 +12,7 @@ from triage.cli.options import (
     json_option,
     operator,
     progress_bar,
+    refresh_pages,
     workspace_option,
     write_out,
 )
@@ -48,13 +49,9 @@ def list_models(as_json: bool, workspace: Path | None) -> None:
         emit_json({"models": records, "unfinished": [vars(job) for job in unfinished]})
         return
     for v in versions:
-        approval = (
-            ""
-            if v.approver is None
-            else ", self-approved"
-            if v.self_approved
-            else f", approved by {v.approver}"
-        )
+        approval = ""
+        if v.approver:
+            approval = ", self-approved" if v.self_approved else f", approved by {v.approver}"
         click.echo(f"{v.id:>3}  {v.state:<9}  made {v.created_at:%Y-%m-%d %H:%M} UTC by {v.author}{approval}")
     if not versions:
         click.echo("No model has been fitted yet. Import an extract, then run: triage fit")
@@ -84,6 +81,7 @@ def approve(model_id: int, reason: str, yes: bool, workspace: Path | None) -> No
     click.echo(
         f"Model {model_id} is live.{' Its record says that its author approved it.' * version.self_approved}"
     )
+    refresh_pages(caller)
 
 
 @model.command()
@@ -106,8 +104,10 @@ def rollback(model_id: int, reason: str, workspace: Path | None) -> None:
     """Make a model that was approved before live again."""
     from triage.services import models
 
-    models.roll_back(operator(workspace), model_id=model_id, reason=reason)
+    caller = operator(workspace)
+    models.roll_back(caller, model_id=model_id, reason=reason)
     click.echo(f"Model {model_id} is live again.")
+    refresh_pages(caller)
 
 
 @model.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from triage.errors import TriageError
+from triage.errors import FileError, TriageError
 
 # In the order that help lists them: command name, and where it is under triage.cli.
 COMMANDS = {
@@ -49,9 +49,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
-            raise click.ClickException(
-                f"{error}. Check the path, its permissions and the free disk space."
-            ) from None
+            raise click.ClickException(str(FileError.of(error))) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -10,6 +10,7 @@ from triage.cli.options import (
     OUT_FILE,
     emit_json,
     json_option,
+    model_option,
     operator,
     progress_bar,
     workspace_option,
@@ -133,9 +134,7 @@ def evaluate(
 @click.argument(
     "files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path), metavar="FILE..."
 )
-@click.option(
-    "--model", "model_id", type=int, metavar="ID", help="[default: the approved one, else the newest]"
-)
+@model_option
 @click.option("--mapping", metavar="M", help="[default: the one that the model was fitted with]")
 @click.option("--out", type=OUT_FILE, required=True, metavar="CSV", help="Where to write the risks.")
 @_scheduler_option

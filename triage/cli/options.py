@@ -1,15 +1,14 @@
 """What commands share: the workspace, JSON output, output files and progress."""
 
-import json
-import math
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from triage.errors import TriageError
+from triage.progress import ProgressCallback
 
 if TYPE_CHECKING:
     from triage.services.guard import Caller
@@ -21,6 +20,11 @@ workspace_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="The folder that holds your data and models, created on first use.",
+)
+# Every command accepts a workspace, even one that stores nothing.
+unused_workspace_option = click.option("--workspace", hidden=True, expose_value=False)
+model_option = click.option(
+    "--model", "model_id", type=int, metavar="ID", help="[default: the approved one, else the newest]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -51,6 +55,14 @@ def operator(workspace: Path | None) -> "Caller":
     return operator_at(required(workspace))
 
 
+def refresh_pages(caller: "Caller") -> None:
+    """After a change. It is already committed, and whatever is left undone here a server does later."""
+    from triage.services.refresh import refresh
+
+    with suppress(TriageError, OSError):
+        refresh(caller)
+
+
 def write_out(path: Path, content: bytes) -> None:
     """Write an output file whole or not at all, readable by its owner alone."""
     if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
@@ -61,23 +73,18 @@ def write_out(path: Path, content: bytes) -> None:
     write_whole(path.resolve(), content)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
-        return _plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def emit_json(result: Mapping[str, Any]) -> None:
     """Print strict JSON, where a figure that could not be estimated is null."""
-    click.echo(json.dumps(_plain(result), default=str, indent=2))
+    from pydantic_core import to_json
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's values, and months
+
+    click.echo(to_json(result, indent=2, ensure_ascii=True, inf_nan_mode="null", fallback=plain))
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, str], None]]:
+def progress_bar() -> Iterator[ProgressCallback]:
     """Gives `progress(fraction, text)`, drawn on standard error: a bar in a terminal, else a line a step."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn

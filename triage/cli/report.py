@@ -4,13 +4,11 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import OUT_FILE, operator, workspace_option, write_out
+from triage.cli.options import OUT_FILE, model_option, operator, workspace_option, write_out
 
 
 @click.command()
-@click.option(
-    "--model", "model_id", type=int, metavar="ID", help="[default: the approved one, else the newest]"
-)
+@model_option
 @click.option("--out", type=OUT_FILE, default="review-pack.html", show_default=True, metavar="HTML")
 @workspace_option
 def report(model_id: int | None, out: Path, workspace: Path | None) -> None:

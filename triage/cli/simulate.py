@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import OUT_FILE, write_out
+from triage.cli.options import OUT_FILE, unused_workspace_option, write_out
 
 
 @click.command()
@@ -15,7 +15,7 @@ from triage.cli.options import OUT_FILE, write_out
 @click.option("--hospitals", type=click.IntRange(1, 5000), default=8, show_default=True)
 @click.option("--stable", is_flag=True, help="Leave out the coding change.")
 @click.option("--out", type=OUT_FILE, required=True, help="The CSV file to write.")
-@click.option("--workspace", hidden=True, expose_value=False)  # every command takes it; this one has no use
+@unused_workspace_option
 def simulate(stays: int, seed: int, end: datetime | None, hospitals: int, stable: bool, out: Path) -> None:
     """Write three years of simulated stays, with their true risks."""
     from triage.cohort import simulation

@@ -12,8 +12,8 @@ from triage.errors import TriageError
 from triage.extract.columns import diagnosis_number
 from triage.extract.joining import positions_in
 from triage.extract.levels import spelled_like, stack
-from triage.extract.problems import quoted
 from triage.extract.reading import Extract
+from triage.phrases import quoted
 
 _TIMELINE = ["patient_id", "admitted_at", "discharged_at"]
 _READ_BY_RULES = [

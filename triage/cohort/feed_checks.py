@@ -5,8 +5,9 @@ import pandas as pd
 
 from triage.extract.columns import label
 from triage.extract.joining import positions_in
-from triage.extract.problems import Problem, counted
+from triage.extract.problems import Problem
 from triage.extract.reading import Extract
+from triage.phrases import counted
 
 # With this many padded numbers held, a short one is suspect even if it matches none of them.
 _ENOUGH_PADDED = 20

@@ -4,8 +4,9 @@ import pandas as pd
 
 from triage.cohort.derive import Cohort
 from triage.cohort.episodes import WINDOW_DAYS
-from triage.extract.problems import Problem, counted, problem_at
+from triage.extract.problems import Problem, problem_at
 from triage.extract.reading import Extract
+from triage.phrases import counted
 
 _LAST_DAY = "Last day covered under Settings (in a mapping file, extract_end)"
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from triage.cohort.patients import patient_numbers
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -38,9 +39,10 @@ def split_holdout(
     stays = cohort.eligible.iloc[np.argsort(id_rank(cohort.eligible["stay_id"]))]
     cut = len(stays) - math.ceil(round(share * len(stays), 6))
     if cohort.mapping.time_order == "none":
-        patients, distinct = pd.factorize(stays.get("patient_id", stays["stay_id"]), use_na_sentinel=False)
-        turn = np.random.default_rng(seed).permutation(len(distinct))[patients]
-        held = turn >= np.append(np.sort(turn), len(distinct))[cut]
+        patients = patient_numbers(stays)
+        count = patients.max(initial=-1) + 1
+        turn = np.random.default_rng(seed).permutation(count)[patients]
+        held = turn >= np.append(np.sort(turn), count)[cut]
         return stays[~held], stays[held]
     for column in ("discharged_at", "admitted_at"):
         if column in stays and cohort.mapping.time_order == "dates":

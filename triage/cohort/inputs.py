@@ -20,6 +20,10 @@ class Inputs:
     category: tuple[str, ...] = ()
     diagnoses: tuple[str, ...] = ()
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return *self.numeric, *self.category, *self.diagnoses
+
 
 def available_inputs(stays: pd.DataFrame, mapping: Mapping) -> Inputs:
     """Standard inputs and the mapping's predictors, if they hold any value. Not ethnicity or language."""

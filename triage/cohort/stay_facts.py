@@ -7,6 +7,7 @@ import pandas as pd
 
 from triage.cohort.episodes import DAY, LEFT_HOSPITAL
 from triage.cohort.holdout import id_rank
+from triage.cohort.patients import patient_numbers
 from triage.extract.levels import level_key
 from triage.extract.mapping import Mapping
 
@@ -50,12 +51,11 @@ def disposition_is(stays: pd.DataFrame, *values: str) -> pd.Series:
 
 
 def stay_facts(stays: pd.DataFrame) -> pd.DataFrame:
-    """The numbers that the rules work on. A stay with no record number is a patient of its own."""
-    patient = pd.factorize(stays["patient_id"])[0] if "patient_id" in stays else np.full(len(stays), -1)
+    """The numbers that the rules work on."""
     facts = pd.DataFrame(
         {
-            "patient": np.where(patient < 0, patient.max(initial=0) + 1 + np.arange(len(stays)), patient),
-            "identified": patient >= 0,
+            "patient": patient_numbers(stays),
+            "identified": stays["patient_id"].notna() if "patient_id" in stays else False,
             "rank": id_rank(stays["stay_id"]),
             "start": seconds(stays, "admitted_at"),
             "end": seconds(stays, "discharged_at"),

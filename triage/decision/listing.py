@@ -5,15 +5,11 @@ import pandas as pd
 
 from triage.cohort.derive import Cohort
 from triage.cohort.holdout import id_rank
+from triage.cohort.patients import patient_of
 from triage.decision.capacity import hospital_of
 
 _TEXT = ("patient_name", "department", "sex", "excluded")
 _DATES = ("admitted_at", "discharged_at")
-
-
-def patient_of(stays: pd.DataFrame) -> pd.Series:
-    """A stay with no record number is a patient of its own."""
-    return stays["patient_id"].fillna(stays["stay_id"]) if "patient_id" in stays else stays["stay_id"]
 
 
 def identities(stays: pd.DataFrame) -> pd.DataFrame:

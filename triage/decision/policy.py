@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 MOST_PLACES = 100_000
 MOST_COST = 10_000_000
 
-Places = Annotated[int, Field(ge=0, le=MOST_PLACES)]
+WeeklyPlaces = Annotated[int, Field(ge=0, le=MOST_PLACES)]
 
 
 class Policy(BaseModel):
@@ -26,8 +26,8 @@ class Policy(BaseModel):
     offer_cost: float = Field(default=300, ge=0, le=MOST_COST)
     effect: float = Field(default=0.18, ge=0, le=1)
     effect_margin: float = Field(default=0.09, ge=0, le=1)
-    places: dict[str, Places | None] = Field(default_factory=dict, description="A week, by hospital.")
-    default_places: Places | None = Field(
+    places: dict[str, WeeklyPlaces | None] = Field(default_factory=dict, description="A week, by hospital.")
+    default_places: WeeklyPlaces | None = Field(
         default=None, description="At any other hospital; None is no limit."
     )
 

@@ -3,6 +3,7 @@
 from triage.decision.allocation import Recommendation
 from triage.decision.assessment import Assessment
 from triage.decision.choices import Choice, Progress
+from triage.phrases import counted
 
 RECOMMENDATION_WORDS = {
     Recommendation.OFFER: "Offer recommended",
@@ -69,4 +70,4 @@ def offers_change(before: float, after: float) -> str:
     change = round(after) - round(before)
     if not change:
         return "as many offers a week as"
-    return f"{abs(change):,} {'fewer' if change < 0 else 'more'} offer{'s' * (abs(change) > 1)} a week than"
+    return f"{counted(abs(change), 'fewer offer' if change < 0 else 'more offer')} a week than"

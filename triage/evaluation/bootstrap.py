@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from triage.cohort.patients import patient_numbers
 from triage.errors import TriageError
 from triage.evaluation.estimate import Estimate, from_draws
 from triage.evaluation.support import outcome_without_support
@@ -79,7 +80,7 @@ def resample(stays: pd.DataFrame, risk: np.ndarray, *, effect: float, draws: int
     if not np.isfinite(risk).all():
         raise TriageError("Some stays have no score. Score them, or leave them out.")
     rng = np.random.default_rng(seed)
-    patient = _patients(stays)
+    patient = patient_numbers(stays)
     count = patient.max() + 1
     return Sample(
         readmitted=stays["readmitted"].to_numpy(float),
@@ -89,13 +90,3 @@ def resample(stays: pd.DataFrame, risk: np.ndarray, *, effect: float, draws: int
         weights=rng.standard_exponential((min(count, BUNDLES), draws), dtype=np.float32),
         half_stays=np.column_stack([np.zeros(2), rng.standard_gamma(0.5, (2, draws))]),
     )
-
-
-def _patients(stays: pd.DataFrame) -> np.ndarray:
-    """Patients numbered from 0. A stay with no patient id is a patient of its own."""
-    if "patient_id" not in stays:
-        return np.arange(len(stays))
-    patient, known = pd.factorize(stays["patient_id"])
-    unknown = patient < 0
-    patient[unknown] = len(known) + np.arange(unknown.sum())
-    return patient

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from triage.decision.listing import patient_of
+from triage.cohort.patients import patient_numbers
+from triage.cohort.support import was_supported
 from triage.decision.policy import Policy
 from triage.decision.replay import Arrivals, arrivals, replay
 from triage.evaluation.estimate import Estimate, from_draws
@@ -55,9 +56,7 @@ def past(stays: pd.DataFrame) -> Past:
     the past the same whatever effect is being explored.
     """
     arrived = arrivals(stays)
-    outcome = stays["readmitted"].to_numpy(float)
-    if "supported" in stays:
-        outcome = np.where(stays["supported"] == 1, arrived.risk, outcome)
+    outcome = np.where(was_supported(stays), arrived.risk, stays["readmitted"].to_numpy(float))
 
     order = np.argsort(arrived.risk)
     below = np.searchsorted(arrived.risk[order], THRESHOLDS, side="right")
@@ -65,7 +64,7 @@ def past(stays: pd.DataFrame) -> Past:
     return Past(
         arrived=arrived,
         outcome=outcome,
-        patient=pd.factorize(patient_of(stays))[0],
+        patient=patient_numbers(stays),
         stays_above=len(stays) - below,
         readmitted_above=readmitted_below[-1] - readmitted_below[below],
     )

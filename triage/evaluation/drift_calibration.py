@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
+from triage.cohort.support import was_supported
 from triage.decision.policy import Policy
 from triage.evaluation.attributes import attribute_name, attributes, subgroup_name
 from triage.evaluation.bootstrap import LEAST_RISK
@@ -65,7 +66,7 @@ class CalibrationDrift:
 
 
 def outcomes_of(stays: pd.DataFrame, period: np.ndarray) -> Outcomes:
-    supported = (stays["supported"] == 1).to_numpy(float) if "supported" in stays else np.zeros(len(stays))
+    supported = was_supported(stays).astype(float)
     risk = stays["risk"].to_numpy(float).clip(LEAST_RISK, 1 - LEAST_RISK)
     return Outcomes(logit(risk), stays["readmitted"].to_numpy(float), supported, period)
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from triage.cohort.inputs import HISTORY
 from triage.cohort.patients import patient_hashes
+from triage.cohort.support import was_supported
 from triage.decision.policy import Policy
 from triage.errors import TriageError
 from triage.evaluation.drift_calibration import (
@@ -82,7 +83,7 @@ def monitor(
                 both[judged], in_reference[judged], policy=policy, mapping=mapping
             )
     known = stays[stays["readmitted"].notna()]
-    if "supported" in known and (known["supported"] == 1).any():
+    if was_supported(known).any():
         effect = support_effect(_scored(model, informative(known)))
     return Monitoring(fitted_until.date(), calibrated_until.date(), inputs, calibration, effect)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
+from triage.cohort.support import was_supported
 from triage.decision.allocation import Recommendation
 from triage.decision.choices import REASON_WORDS, Choice, Progress, is_override
 from triage.decision.policy import Policy
@@ -112,7 +113,7 @@ def practice(decisions: pd.DataFrame) -> Practice:
 def informative(stays: pd.DataFrame) -> pd.DataFrame:
     """The stays that bear on the effect: those since a year before the first supported one."""
     dates = stays["discharged_at"]
-    return stays[dates >= dates[stays["supported"] == 1].min() - RUN_IN]
+    return stays[dates >= dates[was_supported(stays)].min() - RUN_IN]
 
 
 def support_effect(stays: pd.DataFrame) -> SupportEffect:

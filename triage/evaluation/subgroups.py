@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from triage.cohort.support import was_supported
 from triage.decision.policy import Policy
 from triage.decision.replay import offers
 from triage.evaluation.attributes import attribute_name, attributes, crossed, members, subgroup_name
@@ -134,7 +135,7 @@ def audit(
         missed = _missed_offers(sample, scored, rows, ratio, offered, policy)
         groups[key] = replace(group, missed_offers=missed, mostly_within=within)
         graver[group.title] = rows
-    supported = int((stays["supported"] == 1).sum()) if "supported" in stays else 0
+    supported = int(was_supported(stays).sum())
     return Audit(everyone, list(groups.values()), _years(stays, mapping), supported)
 
 

@@ -7,15 +7,15 @@ probability `risk * (1 - effect)`, where `effect` is the share of readmissions t
 import numpy as np
 import pandas as pd
 
+from triage.cohort.support import was_supported
+
 # Support that prevented every readmission would leave no trace of the risk to judge.
 LEAST_REMAINING = 0.05
 
 
 def share_remaining(stays: pd.DataFrame, effect: float) -> np.ndarray:
     """The share of each stay's risk that is left after any support it received."""
-    if "supported" not in stays:
-        return np.ones(len(stays))
-    return np.where(stays["supported"].to_numpy() == 1, max(1 - effect, LEAST_REMAINING), 1.0)
+    return np.where(was_supported(stays), max(1 - effect, LEAST_REMAINING), 1.0)
 
 
 def outcome_without_support(stays: pd.DataFrame, effect: float) -> np.ndarray:

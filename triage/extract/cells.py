@@ -10,7 +10,8 @@ from triage.extract.columns import Column
 from triage.extract.dates import is_placeholder
 from triage.extract.levels import level_key
 from triage.extract.mapping import Mapping
-from triage.extract.problems import Problem, counted, problem_at, quoted
+from triage.extract.problems import Problem, problem_at
+from triage.phrases import counted, quoted
 
 # In a category "NA" and "None" may be answers. In a number, a date or an id they cannot be.
 BLANK = ("", "null", "#n/a", "\\n")

@@ -13,8 +13,9 @@ import pyarrow.csv as arrow_csv
 
 from triage.errors import TriageError
 from triage.extract.columns import header_key
-from triage.extract.problems import ROWS_KEPT, Problem, counted
+from triage.extract.problems import ROWS_KEPT, Problem
 from triage.extract.tables import Table, check_width, header_row, make_table
+from triage.phrases import counted
 
 SEPARATORS = ",;\t|"
 _OPENING = 120_000

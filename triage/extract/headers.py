@@ -7,8 +7,9 @@ from typing import Literal
 from triage.extract import limits
 from triage.extract.columns import DERIVED, diagnosis_number, header_key, label, standard_column
 from triage.extract.mapping import Mapping, did_you_mean
-from triage.extract.problems import ExtractError, Problem, counted, quoted
+from triage.extract.problems import ExtractError, Problem
 from triage.extract.tables import Table
+from triage.phrases import counted, quoted
 
 # In a "feed" or for "scoring", the mapping was written for an earlier file, so less of it is insisted on.
 Purpose = Literal["fitting", "feed", "scoring"]

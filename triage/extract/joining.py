@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 
 from triage.extract import limits
 from triage.extract.levels import relabel
-from triage.extract.problems import Problem, counted, problem_at, quoted
+from triage.extract.problems import Problem, problem_at
+from triage.phrases import counted, quoted
 
 DIAGNOSIS_ROW = ["diagnosis", "icd_version", "diagnosis_order"]
 

@@ -1,6 +1,6 @@
 """What was wrong with an extract: by column and row, with the remedy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -57,13 +57,3 @@ def problem_at(
 def stop_if_fatal(problems: Sequence[Problem]) -> None:
     if any(problem.fatal for problem in problems):
         raise ExtractError(problems)
-
-
-def quoted(values: Iterable[object], most: int = 4) -> str:
-    """A few values, short and printable, for a message."""
-    distinct = list(dict.fromkeys(values))
-    return ", ".join(repr(str(value)[:40]) for value in distinct[:most]) + (" …" * (len(distinct) > most))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

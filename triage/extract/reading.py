@@ -14,8 +14,9 @@ from triage.extract.joining import DIAGNOSIS_ROW, join, join_diagnoses, mark_set
 from triage.extract.levels import spelled_like, stack
 from triage.extract.mapping import Mapping
 from triage.extract.parsing import parse_table
-from triage.extract.problems import Problem, counted, problem_at, stop_if_fatal
+from triage.extract.problems import Problem, problem_at, stop_if_fatal
 from triage.extract.tables import Table
+from triage.phrases import counted
 
 _MOST_GROUPS = 20
 

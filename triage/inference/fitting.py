@@ -25,8 +25,7 @@ from triage.inference.sums import all_rows, design_rows
 from triage.inference.weights import resample
 from triage.model.fitted import DRAWS, FittedModel
 from triage.model.spec import FitOptions
-
-type Progress = Callable[[float, str], None]
+from triage.progress import ProgressCallback, unwatched
 
 # The posterior is nearly a standard normal in the sampler's variables, so short trajectories cross it.
 EFFORTS = (
@@ -87,15 +86,13 @@ def fit_model(
     mapping: Mapping | None = None,
     method: Literal["auto", "nuts"] = "auto",
     seed: int = 0,
-    progress: Progress | None = None,
+    progress: ProgressCallback = unwatched,
 ) -> Fit:
     """Fit stays whose outcomes are known. Raises `TriageError` unless every check passes.
 
-    `mapping` gives the inputs their labels. `progress(fraction, text)` is called from this thread, and
-    whatever it raises ends the fit.
+    `mapping` gives the inputs their labels. `progress` is called from this thread.
     """
     started = time.perf_counter()
-    report = progress or (lambda fraction, text: None)
     if method not in ("auto", "nuts"):
         raise TriageError(f"There is no method {method!r}. Choose auto or nuts.")
     if seed < 0:
@@ -105,26 +102,26 @@ def fit_model(
         raise TriageError(
             f"Exact NUTS would take hours on over {MOST_STAYS_FOR_EXACT_NUTS:,} stays. Use method auto."
         )
-    report(0.0, "Choosing terms")
+    progress(0.0, "Choosing terms")
     selection = select_terms(parts, inputs, options, mapping)
-    report(0.15, "Summing the stays")
+    progress(0.15, "Summing the stays")
     rows = parts.map(design_rows, selection.spec)
     approximation = approximate(rows, selection.spec, start=selection.start)
     routes = Routes(rows, approximation, centre(approximation))
     generator = np.random.default_rng(seed)
-    attempt = _first_to_pass(routes, method == "nuts", generator, report)
+    attempt = _first_to_pass(routes, method == "nuts", generator, progress)
 
     kept = np.unravel_index(resample(attempt.weights.ravel(), DRAWS, generator), attempt.weights.shape)
     diagnostics = replace(attempt.diagnostics, seconds=time.perf_counter() - started)
     model = FittedModel(
         selection.spec, attempt.coefficients[kept].astype(np.float32), attempt.scales[kept], diagnostics
     )
-    report(1.0, "Fitted")
+    progress(1.0, "Fitted")
     return Fit(model, routes, attempt)
 
 
 def _first_to_pass(
-    routes: Routes, exact_only: bool, generator: np.random.Generator, report: Progress
+    routes: Routes, exact_only: bool, generator: np.random.Generator, progress: ProgressCallback
 ) -> Attempt:
     """Each route gets ever more draws, and the fast one gives way as soon as its weights are unreliable."""
     plan = [] if exact_only else [(routes.fast, "Sampling")]
@@ -135,7 +132,7 @@ def _first_to_pass(
         for effort in EFFORTS:
             text = f"{doing}, attempt {len(failed) + 1}" if failed else doing
             attempt = route(
-                effort, int(generator.integers(2**32)), _within_attempt(report, len(failed), text)
+                effort, int(generator.integers(2**32)), _within_attempt(progress, len(failed), text)
             )
             diagnostics = attempt.diagnostics
             if not diagnostics.failures:
@@ -150,8 +147,8 @@ def _first_to_pass(
     )
 
 
-def _within_attempt(report: Progress, earlier: int, text: str) -> Callable[[float], None]:
+def _within_attempt(progress: ProgressCallback, earlier: int, text: str) -> Callable[[float], None]:
     """An attempt fills three quarters of what is left of the bar, so that it never runs backwards."""
     left = 0.7 / 4**earlier
-    report(1 - left, text)
-    return lambda done: report(1 - left + 0.75 * left * done, text)
+    progress(1 - left, text)
+    return lambda done: progress(1 - left + 0.75 * left * done, text)

@@ -19,10 +19,10 @@ from triage.cohort.patients import patient_hashes
 from triage.cohort.stay_facts import extract_end
 from triage.errors import TriageError
 from triage.extract.mapping import Mapping
-from triage.extract.problems import counted
 from triage.extract.reading import Extract, read_extract
 from triage.inference.cluster import spread
 from triage.inference.partitions import Partitions
+from triage.phrases import counted
 
 
 @dataclass(frozen=True)

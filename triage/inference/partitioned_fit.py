@@ -1,7 +1,6 @@
 """Fitting and scoring a partitioned extract, with the same functions that serve one in memory."""
 
 import tempfile
-from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from triage.extract.mapping import Mapping
 from triage.inference.partitioned_cohort import Piece, partitioned_cohort
 from triage.inference.request import FitRequest
 from triage.model.fitted import FittedModel
+from triage.progress import ProgressCallback, unwatched
 from triage.whole_file import write_whole
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def fit_partitions(
     request: FitRequest,
     *,
     scheduler: str | None = None,
-    progress: Callable[[float, str], None] = lambda fraction, text: None,
+    progress: ProgressCallback = unwatched,
 ) -> PartitionedFit:
     """The latest stays of each partition are held out."""
     from triage.inference.fitting import fit_model  # PyMC, which scoring and the workers do without

@@ -3,7 +3,7 @@
 Every refit is the Gaussian approximation, and so is the baseline, so they differ by the choice alone.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -20,6 +20,7 @@ from triage.model.spec import Category, ModelSpec
 from triage.model.tally import HOSPITAL_DEPARTMENT
 from triage.model.terms import LEAST_EVENTS
 from triage.model.unknowns import EMPTY_MEANS_NONE
+from triage.progress import ProgressCallback, unwatched
 
 MOST_FITTED = 100_000
 MOST_JUDGED = 50_000
@@ -53,7 +54,7 @@ def refit_risks(
     judged: pd.DataFrame,
     mapping: Mapping | None = None,
     *,
-    progress: Callable[[float, str], None] = lambda fraction, text: None,
+    progress: ProgressCallback = unwatched,
 ) -> pd.DataFrame:
     """The risks of the latest `judged` stays: a column for each (topic, change), with the baseline first."""
     if len(fitting) > MOST_FITTED:
@@ -95,12 +96,7 @@ def power_scaled(spec: ModelSpec, power: float, family: str) -> ModelSpec:
     scaled = (
         p.model_copy(update={"sd": p.sd / power**0.5}) if p.family == family else p for p in spec.priors
     )
-    return _changed(spec, priors=tuple(scaled))
-
-
-def _changed(spec: ModelSpec, **changes: object) -> ModelSpec:
-    # `model_copy` would carry over what the spec has cached.
-    return ModelSpec.model_validate({name: getattr(spec, name) for name in ModelSpec.model_fields} | changes)
+    return spec.changed(priors=tuple(scaled))
 
 
 def _mean_risk(model: FittedModel, stays: pd.DataFrame) -> np.ndarray:
@@ -120,7 +116,7 @@ def _missing(spec: ModelSpec, stays: pd.DataFrame) -> Iterator[Variant]:
     own = spec.options.missing == "own_effect"
     options = spec.options.model_copy(update={"missing": "average" if own else "own_effect"})
     words = "Missing counts as the average" if own else "Missing has its own effect"
-    yield Variant(Topic.MISSING, words, _changed(spec, options=options))
+    yield Variant(Topic.MISSING, words, spec.changed(options=options))
     usual = list({variable.columns[0] for variable in gappy if 2 * variable.missing < spec.stays})
     yield Variant(
         Topic.MISSING, "Only complete stays fitted", spec, stays[usual].notna().all(axis=1).to_numpy()

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from triage.cohort.support import was_supported
 from triage.model.spec import Category, ModelSpec, Number, Term
 from triage.model.variables import viewed
 
@@ -32,8 +33,7 @@ def encode(spec: ModelSpec, stays: pd.DataFrame) -> Encoded:
                 else _codes(variable, column, values)
             )
     if any(term.kind == "support" for term in spec.terms):
-        supported = stays["supported"] == 1 if "supported" in stays else np.zeros(len(stays))
-        encoded["support", "supported"] = np.asarray(supported, float)
+        encoded["support", "supported"] = was_supported(stays).astype(float)
     return encoded
 
 

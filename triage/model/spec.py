@@ -182,18 +182,20 @@ class ModelSpec(_Record):
     def columns_of(self, term: Term) -> set[str]:
         return {column for name in term.variables for column in self.variables[name].columns}
 
+    def changed(self, **changes: object) -> "ModelSpec":
+        """Unlike `model_copy`, it carries over nothing that this spec has cached."""
+        fields = {name: getattr(self, name) for name in ModelSpec.model_fields}
+        return ModelSpec.model_validate(fields | changes)
+
     def with_terms(self, terms: tuple[Term, ...], priors: tuple[Prior, ...]) -> "ModelSpec":
         """These terms and priors in place of its own, less whatever only the old terms needed."""
         used = {name for term in terms for name in term.variables}
         unused = {term.prior for term in self.terms} - {term.prior for term in terms} - {SMALL_CATEGORIES}
-        changes = {
-            "terms": terms,
-            "numbers": tuple(number for number in self.numbers if number.name in used),
-            "categories": tuple(category for category in self.categories if category.name in used),
-            "priors": tuple(prior for prior in priors if prior.name not in unused),
-        }
-        return ModelSpec.model_validate(
-            {name: getattr(self, name) for name in ModelSpec.model_fields} | changes
+        return self.changed(
+            terms=terms,
+            numbers=tuple(number for number in self.numbers if number.name in used),
+            categories=tuple(category for category in self.categories if category.name in used),
+            priors=tuple(prior for prior in priors if prior.name not in unused),
         )
 
     def without(self, column: str) -> "ModelSpec":

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from triage.cohort.inputs import Inputs
+from triage.cohort.support import was_supported
 
 HOSPITAL_DEPARTMENT = ("hospital", "department")
 
@@ -42,8 +43,7 @@ def tally(stays: pd.DataFrame, inputs: Inputs) -> Tally:
         places = stays.groupby(list(HOSPITAL_DEPARTMENT), observed=True)["readmitted"]
         counts = places.agg(stays="size", readmitted="sum")
         values[HOSPITAL_DEPARTMENT] = counts.rename(index=str)
-    supported = int((stays["supported"] == 1).sum()) if "supported" in stays else 0
-    return Tally(len(stays), int(readmitted.sum()), supported, values)
+    return Tally(len(stays), int(readmitted.sum()), int(was_supported(stays).sum()), values)
 
 
 def _count(codes: np.ndarray, values: np.ndarray | list[str], readmitted: np.ndarray) -> pd.DataFrame:

@@ -27,7 +27,7 @@ _DIAGNOSIS_VIEWS: dict[View, str] = {"chapter": "body system", "stem": "conditio
 
 def choose_inputs(inputs: Inputs, options: FitOptions, dtypes: pd.Series) -> Inputs:
     """The cohort's inputs, less those left out and with those added. `dtypes` are the stays' columns."""
-    usual = (*inputs.numeric, *inputs.category, *inputs.diagnoses)
+    usual = inputs.columns
     addable = [
         str(column)
         for column, dtype in dtypes.items()
@@ -52,7 +52,7 @@ def main_spec(tally: Tally, inputs: Inputs, options: FitOptions, mapping: Mappin
     """A term for each input that varies, and for departments within hospitals."""
     _require_events(tally)
     varying, notes = {}, []
-    for column in (*inputs.numeric, *inputs.category, *inputs.diagnoses):
+    for column in inputs.columns:
         counts = tally.values[column]
         _refuse_giveaway(column, counts, tally, is_number=column in inputs.numeric)
         if column in inputs.diagnoses[1:] or _varies(counts, tally.stays, column in inputs.numeric):

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from triage.cohort.patients import patient_of
 from triage.decision.assessment import Assessment
 from triage.decision.choices import APPEAL_UPHELD, Choice, Outcome
-from triage.decision.listing import latest, patient_of
+from triage.decision.listing import latest
 from triage.errors import Refused, TriageError
 from triage.services.assessments import case_of
 from triage.services.caseload import check_hospital, cohort_of, today, within_reach

@@ -49,10 +49,7 @@ def case_of(call: Call, stay_id: str) -> Case:
     decision = decisions.standing(call.db, [stay_id]).get(stay_id)
     places = places_today(call, live, [hospital])[hospital]
     left = np.inf if decision and decision.holds_a_place else places.left
-    inputs = cohort.inputs
-    columns = (
-        advice.model.spec.inputs if advice.model else inputs.numeric + inputs.category + inputs.diagnoses
-    )
+    columns = advice.model.spec.inputs if advice.model else cohort.inputs.columns
     own_places = {name: limit for name, limit in live.policy.places.items() if name == hospital}
     assessment = Assessment(
         stay_id=stay_id,

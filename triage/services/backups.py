@@ -1,9 +1,8 @@
 """Backing a workspace up, and restoring it."""
 
-import getpass
 from pathlib import Path
 
-from triage.services.guard import Call, Caller, service
+from triage.services.guard import Call, operator_in, service
 from triage.services.permissions import Permission
 from triage.store.backup import write_backup
 from triage.store.chain import Verification
@@ -24,4 +23,4 @@ def _record_restore(call: Call, *, backup: Path) -> Verification:
 
 def restore(backup: Path, root: Path) -> Verification:
     """Make a new workspace from a backup, and verify its audit log."""
-    return _record_restore(Caller(restore_workspace(backup, root), os_user=getpass.getuser()), backup=backup)
+    return _record_restore(operator_in(restore_workspace(backup, root)), backup=backup)

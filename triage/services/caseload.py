@@ -15,10 +15,10 @@ from triage.decision.listing import identities, latest, still_current
 from triage.errors import Refused, TriageError
 from triage.model.fitted import FittedModel
 from triage.services.guard import Call
+from triage.services.models import suspension_notices
 from triage.store import appeals, decisions, models
-from triage.store.model_events import suspension
 from triage.store.policies import PolicyVersion, live_policy
-from triage.store.stays import current_cohort, data_version
+from triage.store.stays import data_version, required_cohort
 
 PAST_STAYS_LISTED = 200
 FOLLOWED_FOR = timedelta(days=60)
@@ -52,10 +52,7 @@ def today(call: Call) -> date:
 
 
 def cohort_of(call: Call) -> Cohort:
-    cohort = current_cohort(call.db, call.workspace)
-    if cohort is None:
-        raise TriageError("No stays have been imported yet. An analyst can import them on the Data page.")
-    return cohort
+    return required_cohort(call.db, call.workspace)
 
 
 def check_hospital(call: Call, hospital: str) -> None:
@@ -69,11 +66,8 @@ def within_reach(call: Call, stays: pd.DataFrame) -> pd.DataFrame:
 
 
 def adviser(call: Call) -> Adviser:
-    if stopped := suspension(call.db):
-        return Adviser(
-            by_hand=f"{stopped.by} suspended recommendations on {stopped.at:%d %b}: {stopped.reason}",
-            suspended=True,
-        )
+    if notices := suspension_notices(call):
+        return Adviser(by_hand=notices[0], suspended=True)
     version = models.approved(call.db)
     if version is None:
         return Adviser(by_hand="No model is approved, so there are no risks or recommendations.")
@@ -110,7 +104,7 @@ def caseload(call: Call) -> Caseload:
 
 def _source(call: Call) -> tuple[str | None, str | None]:
     """What decides who is listed: the data, and whose held-out stays stand in when nobody is current."""
-    version = models.approved(call.db) or models.newest(call.db)
+    version = models.current(call.db)
     return data_version(call.db), version.held_out_file if version else None
 
 
@@ -147,7 +141,7 @@ def _listed(call: Call, cohort: Cohort) -> pd.DataFrame:
     if not cohort.current.empty:
         return still_current(cohort)
     stays = cohort.stays[cohort.stays["excluded"].isna()]
-    if version := models.approved(call.db) or models.newest(call.db):
+    if version := models.current(call.db):
         held = stays["stay_id"].isin(models.held_out(call.workspace, version)["stay_id"])
         stays = stays[held] if held.any() else stays
     return latest(stays, PAST_STAYS_LISTED)

@@ -10,20 +10,19 @@ import pandas as pd
 
 from triage.cohort.derive import Cohort
 from triage.cohort.holdout import split_holdout
-from triage.cohort.inputs import Inputs
-from triage.errors import TriageError
 from triage.extract.columns import label
 from triage.extract.mapping import Mapping
 from triage.inference.request import FitRequest, fit_request
 from triage.model.terms import choose_inputs
+from triage.progress import ProgressCallback, unwatched
 from triage.services.guard import Call, Caller, service
-from triage.services.jobs import Progress, attending, launch, open_job, still_running
+from triage.services.jobs import attending, launch, open_job, still_running
 from triage.services.permissions import Permission
 from triage.store import jobs, models
 from triage.store.decisions import with_support
 from triage.store.jobs import Job, JobKind, JobState
 from triage.store.models import ModelVersion
-from triage.store.stays import current_cohort, data_version
+from triage.store.stays import data_version, required_cohort
 
 if TYPE_CHECKING:
     from triage.inference.fitting import Fit
@@ -50,7 +49,7 @@ class _Task:
     held_out: pd.DataFrame
 
 
-def run_fit(caller: Caller, *, progress: Progress | None = None, **asked: object) -> ModelVersion:
+def run_fit(caller: Caller, *, progress: ProgressCallback = unwatched, **asked: object) -> ModelVersion:
     """Fit in this process. `asked` is any of a `FitRequest`'s method, holdout, seed and options."""
     return carry_out_fit(caller, _request(caller, asked=asked, alone=False).id, progress)
 
@@ -62,31 +61,20 @@ def start_fit(caller: Caller, **asked: object) -> Job:
     return job
 
 
-def carry_out_fit(caller: Caller, job_id: str, progress: Progress | None = None) -> ModelVersion:
+def carry_out_fit(caller: Caller, job_id: str, progress: ProgressCallback = unwatched) -> ModelVersion:
     with attending(caller, job_id, progress) as report:
         return _save(caller, job_id=job_id, version=_fit(caller, _read(caller, job_id=job_id), report))
 
 
 @service(Permission.FIT, "fit.choices")
 def input_choices(call: Call) -> InputChoices:
-    cohort = _cohort(call)
-    usual = _columns(cohort.inputs)
+    cohort = required_cohort(call.db, call.workspace)
+    usual = cohort.inputs.columns
     optional = [c for c in (*PROTECTED, *cohort.mapping.audit.attributes) if c in cohort.stays]
     return InputChoices(
         usual={column: label(column, cohort.mapping) for column in usual},
         optional={column: label(column, cohort.mapping) for column in optional if column not in usual},
     )
-
-
-def _columns(inputs: Inputs) -> tuple[str, ...]:
-    return *inputs.numeric, *inputs.category, *inputs.diagnoses
-
-
-def _cohort(call: Call) -> Cohort:
-    cohort = current_cohort(call.db, call.workspace)
-    if cohort is None:
-        raise TriageError("There are no stays to fit. Import an extract first, with `triage import FILE`.")
-    return cohort
 
 
 def _request(caller: Caller, *, asked: dict[str, object], alone: bool) -> Job:
@@ -96,7 +84,7 @@ def _request(caller: Caller, *, asked: dict[str, object], alone: bool) -> Job:
 @service(Permission.FIT, "fit.check")
 def _checked(call: Call, *, asked: dict[str, object]) -> FitRequest:
     """Refuse at once what could only fail, so that a mistake leaves no job behind."""
-    request, cohort = fit_request(**asked), _cohort(call)
+    request, cohort = fit_request(**asked), required_cohort(call.db, call.workspace)
     choose_inputs(cohort.inputs, request.options, cohort.stays.dtypes)
     return request
 
@@ -109,7 +97,7 @@ def _open(call: Call, *, request: FitRequest, alone: bool) -> Job:
 
 @service(Permission.FIT, "fit.read_stays")
 def _read(call: Call, *, job_id: str) -> _Task:
-    job, cohort = still_running(call, job_id), _cohort(call)
+    job, cohort = still_running(call, job_id), required_cohort(call.db, call.workspace)
     request = fit_request(**job.request)
     parts = split_holdout(cohort, share=request.holdout, seed=request.seed)
     fitting, held_out = (with_support(call.db, stays) for stays in parts)
@@ -117,7 +105,7 @@ def _read(call: Call, *, job_id: str) -> _Task:
     return _Task(job, request, cohort, str(data_version(call.db)), fitting, held_out)
 
 
-def _fit(caller: Caller, task: _Task, report: Progress) -> ModelVersion:
+def _fit(caller: Caller, task: _Task, report: ProgressCallback) -> ModelVersion:
     report(0.02, "Loading PyMC")
     from triage.inference.fitting import fit_model  # here, because the web process must never import it
 

@@ -12,7 +12,7 @@ from typing import Any, Concatenate
 from cachetools import TTLCache
 from sqlalchemy import Connection
 
-from triage.errors import Refused, SignedOut, TriageError
+from triage.errors import FileError, Refused, SignedOut
 from triage.services.permissions import Actor, Permission
 from triage.store import accounts
 from triage.store.audit import REFUSED, Event, as_detail
@@ -35,9 +35,13 @@ class Caller:
     os_user: str | None = None
 
 
+def operator_in(workspace: Workspace) -> Caller:
+    """The operating-system user."""
+    return Caller(workspace, os_user=getpass.getuser())
+
+
 def operator_at(root: Path) -> Caller:
-    """The operating-system user, in the workspace at `root`."""
-    return Caller(open_workspace(root), os_user=getpass.getuser())
+    return operator_in(open_workspace(root))
 
 
 @dataclass
@@ -92,10 +96,7 @@ def service[**P, R](
             try:
                 return _run(rule, caller, lambda call: use_case(call, *args, **kwargs))
             except OSError as error:
-                raise TriageError(
-                    f"A file could not be read or written ({error.strerror}), so nothing was changed. "
-                    "Check the path, its permissions and the free disk space."
-                ) from error
+                raise FileError.of(error) from error
 
         guarded.rule = rule  # type: ignore[attr-defined]
         return guarded

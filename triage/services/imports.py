@@ -22,8 +22,8 @@ from triage.extract.problems import Problem, stop_if_fatal
 from triage.extract.reading import Extract, extract_from
 from triage.services.guard import Call, Caller, service
 from triage.services.permissions import Permission
-from triage.services.refresh import refresh
 from triage.store import stays as store
+from triage.typed_text import kept_text
 
 _QUIET_DAYS = 7
 
@@ -76,18 +76,6 @@ def import_files(caller: Caller, files: Sequence[Path], mapping: Mapping | None 
             return store_prepared(caller, _prepare_files(caller, files=files, mapping=mapping))
         except _Overtaken:
             continue
-
-
-def store_prepared(caller: Caller, prepared: Prepared) -> Imported:
-    result = _commit(caller, prepared=prepared)
-    refresh(caller)
-    return result
-
-
-def withdraw(caller: Caller, *, number: int, reason: str) -> None:
-    """Afterwards the workspace holds what the other imports gave. Decisions and models are kept."""
-    _withdraw(caller, number=number, reason=reason)
-    refresh(caller)
 
 
 def refuse_in_demo(call: Call) -> None:
@@ -182,7 +170,7 @@ def _gaps(extract: Extract, reached: date | None, end: date | None, today: date)
 
 
 @service(Permission.IMPORT, "data.import", changes=True)
-def _commit(call: Call, *, prepared: Prepared) -> Imported:
+def store_prepared(call: Call, prepared: Prepared) -> Imported:
     refuse_in_demo(call)
     result = prepared.result
     next_number = len(store.imports(call.db, with_withdrawn=True)) + 1
@@ -212,14 +200,14 @@ def _commit(call: Call, *, prepared: Prepared) -> Imported:
 
 
 @service(Permission.IMPORT, "data.withdraw", changes=True)
-def _withdraw(call: Call, *, number: int, reason: str) -> None:
+def withdraw(call: Call, *, number: int, reason: str) -> None:
+    """Afterwards the workspace holds what the other imports gave. Decisions and models are kept."""
+    reason = kept_text(reason, "reason")
     call.note(number=number, reason=reason)
     refuse_in_demo(call)
     if number not in [entry.id for entry in store.imports(call.db)]:
         raise TriageError(f"There is no import {number}, or it is already withdrawn. See `triage imports`.")
-    if not reason.strip():
-        raise TriageError("Say why the import is being withdrawn.")
-    store.mark_withdrawn(call.db, number, by=call.actor.name, at=call.now, reason=reason.strip())
+    store.mark_withdrawn(call.db, number, by=call.actor.name, at=call.now, reason=reason)
 
 
 @service(Permission.VIEW_DATA, "data.imports")

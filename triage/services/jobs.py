@@ -5,20 +5,19 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from triage.errors import TriageError
+from triage.errors import FileError, TriageError
+from triage.progress import ProgressCallback
 from triage.services.guard import Call, Caller, service
 from triage.services.permissions import Permission
 from triage.store import jobs
 from triage.store.jobs import Job, JobKind, JobState
-
-type Progress = Callable[[float, str], None]
 
 JOBS_SHOWN = 20
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -91,15 +90,14 @@ def launch(caller: Caller, job: Job) -> None:
 
 
 @contextmanager
-def attending(caller: Caller, job_id: str, progress: Progress | None) -> Iterator[Progress]:
+def attending(caller: Caller, job_id: str, progress: ProgressCallback) -> Iterator[ProgressCallback]:
     """Hold a job's lock and record why, if it fails. Gives a `progress` that raises once it is cancelled."""
     workspace = caller.workspace
     reported, step = 0.0, ""
 
     def report(fraction: float, text: str) -> None:
         nonlocal reported, step
-        if progress:
-            progress(fraction, text)
+        progress(fraction, text)
         if text != step or time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             reported, step = time.monotonic(), text
             jobs.report_progress(workspace, job_id, fraction, text)
@@ -159,7 +157,7 @@ def _record_failure(call: Call, *, job_id: str, error: BaseException) -> None:
         case TriageError():
             message = str(error)
         case OSError():
-            message = f"A file could not be written ({error.strerror}). Check the free disk space."
+            message = str(FileError.of(error))
         case _:
             # Another library's message might quote a patient's values.
             message = f"It met an unexpected {type(error).__name__}. See its terminal, or jobs/errors.log."

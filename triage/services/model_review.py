@@ -16,12 +16,14 @@ from triage.model.effects import Effects, effects
 from triage.model.fitted import FittedModel
 from triage.services.fairness import audit_json, model_audit
 from triage.services.guard import Call, service
+from triage.services.models import named_version
 from triage.services.permissions import Permission
 from triage.store import models
 from triage.store.files import DamagedFile
 from triage.store.models import ModelVersion, State
 from triage.store.policies import live_policy
 from triage.store.stays import imports
+from triage.store.tables import read_table
 
 _KEPT = 6  # results of each kind: enough to flick between recent versions
 
@@ -62,13 +64,13 @@ class FitEvidence:
 
 @service(Permission.VIEW_MODELS, "model.review")
 def review(call: Call, *, model_id: int | None = None) -> Review:
-    return review_of(call, _named(call, model_id))
+    return review_of(call, named_version(call, model_id))
 
 
 @service(Permission.VIEW_MODELS, "model.evaluate")
 def evaluation(call: Call, *, model_id: int | None = None, search: bool = False) -> dict[str, Any]:
     """The held-out figures, the verdict and the subgroups, ready for JSON."""
-    version = _named(call, model_id)
+    version = named_version(call, model_id)
     found = review_of(call, version)
     if found.held_out is None:
         raise TriageError(
@@ -88,19 +90,19 @@ def evaluation(call: Call, *, model_id: int | None = None, search: bool = False)
 
 @service(Permission.VIEW_MODELS, "model.review")
 def structure(call: Call, *, model_id: int) -> Structure:
-    return _structure(call, _named(call, model_id))
+    return _structure(call, named_version(call, model_id))
 
 
 @service(Permission.VIEW_MODELS, "model.review")
 def fit_evidence(call: Call, *, model_id: int) -> FitEvidence:
-    return _fit_evidence(call, models.lineage(call.db, _named(call, model_id))[-1])
+    return _fit_evidence(call, models.lineage(call.db, named_version(call, model_id))[-1])
 
 
 @service(Permission.VIEW_MODELS, "model.compare")
 def side_by_side(call: Call, *, model_id: int, other_id: int) -> Contest | None:
     """On held-out stays that neither was fitted to. None if there are none."""
     call.note(other=other_id)
-    return _contest(call, _named(call, model_id), models.version(call.db, other_id))
+    return _contest(call, named_version(call, model_id), models.version(call.db, other_id))
 
 
 def review_of(call: Call, version: ModelVersion) -> Review:
@@ -135,12 +137,6 @@ def warm_review(call: Call) -> None:
     """For the version that the page opens on."""
     if version := next((v for v in models.versions(call.db) if v.state is not State.RETIRED), None):
         review_of(call, version)
-
-
-def _named(call: Call, model_id: int | None) -> ModelVersion:
-    version = models.version(call.db, model_id)
-    call.note(model=version.id)
-    return version
 
 
 def _withdrawn_imports(call: Call, version: ModelVersion) -> str:
@@ -180,7 +176,7 @@ def _sensitivity(call: Call, version: ModelVersion) -> Sensitivity | None:
         return None
 
     def compute() -> Sensitivity:
-        risks = models.read_table(workspace, checksum)
+        risks = read_table(workspace, checksum)
         return offers_changed(risks, models.held_out(workspace, version), live.policy)
 
     return workspace.cache.get("sensitivity", (checksum, live.id), compute, keep=_KEPT)

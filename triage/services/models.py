@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from triage.errors import Refused, TriageError
-from triage.services.guard import Call, Caller, service
+from triage.services.guard import Call, service
 from triage.services.permissions import Permission
-from triage.services.refresh import refresh
 from triage.store import accounts, model_events, models
 from triage.store.model_events import LONGEST_BETWEEN_REVIEWS, MADE_LIVE, REVIEWS, Kind, ModelEvent
 from triage.store.models import ModelVersion, State, same_person
@@ -44,23 +43,10 @@ def register(call: Call) -> Register:
     )
 
 
-def approve(caller: Caller, *, model_id: int, reason: str) -> ModelVersion:
-    """Make a candidate the live model, retiring the one that was."""
-    version = _approve(caller, model_id=model_id, reason=reason)
-    refresh(caller)
-    return version
-
-
-def roll_back(caller: Caller, *, model_id: int, reason: str) -> ModelVersion:
-    """Make a model that was approved before the live one again."""
-    version = _roll_back(caller, model_id=model_id, reason=reason)
-    refresh(caller)
-    return version
-
-
 @service(Permission.APPROVE, "model.approve", changes=True)
-def _approve(call: Call, *, model_id: int, reason: str) -> ModelVersion:
-    version = _named(call, model_id)
+def approve(call: Call, *, model_id: int, reason: str) -> ModelVersion:
+    """Make a candidate the live model, retiring the one that was."""
+    version = named_version(call, model_id)
     if version.state is not State.CANDIDATE:
         raise TriageError(f"Model {model_id} is {version.state}. Only a candidate can be approved.")
     if bar := _bar_to_approval(call, version):
@@ -72,8 +58,9 @@ def _approve(call: Call, *, model_id: int, reason: str) -> ModelVersion:
 
 
 @service(Permission.APPROVE, "model.roll_back", changes=True)
-def _roll_back(call: Call, *, model_id: int, reason: str) -> ModelVersion:
-    version = _named(call, model_id)
+def roll_back(call: Call, *, model_id: int, reason: str) -> ModelVersion:
+    """Make a model that was approved before the live one again."""
+    version = named_version(call, model_id)
     if version.state is State.APPROVED:
         raise TriageError(f"Model {model_id} is live already.")
     if version.approver is None:
@@ -84,7 +71,7 @@ def _roll_back(call: Call, *, model_id: int, reason: str) -> ModelVersion:
 @service(Permission.APPROVE, "model.retire", changes=True)
 def retire(call: Call, *, model_id: int, reason: str) -> None:
     """Turn down a candidate, or take the live model out of use."""
-    if _named(call, model_id).state is State.RETIRED:
+    if named_version(call, model_id).state is State.RETIRED:
         raise TriageError(f"Model {model_id} is retired already.")
     _record(call, Kind.RETIRED, model_id, reason)
     models.change(call.db, model_id, state=State.RETIRED)
@@ -110,7 +97,7 @@ def sign_off(
     call: Call, *, model_id: int, passed: bool, findings: str, next_review: date | None = None
 ) -> date:
     """Record an independent review of the live model. Gives the date of the next, a year on unless set."""
-    version = _named(call, model_id)
+    version = named_version(call, model_id)
     if version.state is not State.APPROVED:
         raise TriageError(f"Model {model_id} is not live. An independent review is of the model in use.")
     if bar := _bar_to_sign_off(call, version):
@@ -127,12 +114,7 @@ def sign_off(
 @service(Permission.SIGNED_IN, "notices.view")
 def notices(call: Call) -> list[str]:
     """What everyone should know about the live model, as plain text for the top of every page."""
-    found = []
-    if held := model_events.suspension(call.db):
-        found.append(
-            f"{held.by} suspended recommendations on {held.at:%d %b %Y}, so clinicians decide by hand. "
-            f"Reason: {held.reason}"
-        )
+    found = suspension_notices(call)
     if live := models.approved(call.db):
         due = model_events.review_due(call.db)
         if due and due < call.now.date():
@@ -148,7 +130,19 @@ def notices(call: Call) -> list[str]:
     return found
 
 
-def _named(call: Call, model_id: int) -> ModelVersion:
+def suspension_notices(call: Call) -> list[str]:
+    """One sentence while recommendations are suspended, and otherwise none."""
+    held = model_events.suspension(call.db)
+    if held is None:
+        return []
+    return [
+        f"{held.by} suspended recommendations on {held.at:%d %b %Y}, so clinicians decide by hand. "
+        f"Reason: {held.reason}"
+    ]
+
+
+def named_version(call: Call, model_id: int | None) -> ModelVersion:
+    """With no id, the newest. It is named in the audit entry."""
     version = models.version(call.db, model_id)
     call.note(model=version.id)
     return version

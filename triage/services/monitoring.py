@@ -17,7 +17,7 @@ from triage.store import alerts, decisions, models
 from triage.store.alerts import Alert
 from triage.store.models import ModelVersion, State
 from triage.store.policies import live_policy
-from triage.store.stays import current_cohort, data_version
+from triage.store.stays import data_version, required_cohort
 from triage.typed_text import kept_text
 
 
@@ -40,7 +40,7 @@ class MonitoringSummary:
 
 def monitoring_summary(call: Call) -> MonitoringSummary:
     """For the approved model, or else the newest."""
-    version = models.approved(call.db) or models.newest(call.db)
+    version = models.current(call.db)
     monitoring, why_not = None, None
     try:
         monitoring = _monitoring(call, models.in_use(call.db))
@@ -144,9 +144,7 @@ def _waiting(call: Call, parent: ModelVersion) -> ModelVersion | None:
 
 
 def _cohort(call: Call) -> Cohort:
-    cohort = current_cohort(call.db, call.workspace)
-    if cohort is None:
-        raise TriageError("There are no stays to monitor. Import an extract.")
+    cohort = required_cohort(call.db, call.workspace)
     if cohort.extract_end is None or "discharged_at" not in cohort.stays:
         raise TriageError(
             "These stays have no calendar dates of discharge, so change over time cannot be followed. "

@@ -7,11 +7,12 @@ from triage.extract.mapping import Mapping
 from triage.inference.partitioned_fit import fit_partitions, score_partitions
 from triage.inference.request import FitRequest, fit_request
 from triage.model.fitted import FittedModel
+from triage.progress import ProgressCallback
 from triage.services.fits import unsaved_version
 from triage.services.guard import Call, Caller, service
-from triage.services.jobs import Progress
+from triage.services.models import suspension_notices
 from triage.services.permissions import Permission
-from triage.store import model_events, models
+from triage.store import models
 from triage.store.models import ModelVersion
 
 
@@ -21,7 +22,7 @@ def fit_folder(
     folder: Path,
     mapping: Mapping,
     scheduler: str | None,
-    progress: Progress,
+    progress: ProgressCallback,
     **asked: object,
 ) -> ModelVersion:
     """A candidate like any other. The workspace keeps only a sample of the stays, for its review."""
@@ -78,6 +79,4 @@ def _start_scoring(
 ) -> tuple[ModelVersion, FittedModel, list[str]]:
     version = models.in_use(call.db, model_id)
     call.note(model=version.id, folder=str(folder), scheduler=scheduler)
-    held = model_events.suspension(call.db)
-    cautions = [f"{held.by} has suspended recommendations. Reason: {held.reason}"] if held else []
-    return version, models.read_model(call.workspace, version), cautions
+    return version, models.read_model(call.workspace, version), suspension_notices(call)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from triage.cohort.patients import patient_of
 from triage.decision.assessment import Assessment, Fact, missing
 from triage.decision.capacity import Places
 from triage.decision.choices import Progress
 from triage.decision.information import Information, worth_finding_out
-from triage.decision.listing import identities, latest, patient_of
+from triage.decision.listing import identities, latest
 from triage.errors import TriageError
 from triage.extract.columns import standard_column
 from triage.model.explain import possible_values

@@ -14,9 +14,8 @@ from triage.evaluation.decision_curve import decision_curve
 from triage.evaluation.lace import lace
 from triage.evaluation.offer_shifts import offer_shifts
 from triage.services.caseload import cohort_of, within_reach
-from triage.services.guard import Call, Caller, service
+from triage.services.guard import Call, service
 from triage.services.permissions import Permission
-from triage.services.refresh import refresh
 from triage.store import models, policies
 from triage.store.models import ModelVersion, State
 from triage.store.policies import PolicyVersion, live_policy
@@ -108,15 +107,9 @@ def warm_policy(call: Call) -> None:
     _decision_curves(call)
 
 
-def adopt_policy(caller: Caller, *, policy: Policy, reason: str, replaces: int) -> PolicyVersion:
-    """Make a new live version. `replaces` is the version that was live when this one was explored."""
-    adopted = _adopt(caller, policy=policy, reason=reason, replaces=replaces)
-    refresh(caller)
-    return adopted
-
-
 @service(Permission.ADOPT_POLICY, "policy.adopt", changes=True)
-def _adopt(call: Call, *, policy: Policy, reason: str, replaces: int) -> PolicyVersion:
+def adopt_policy(call: Call, *, policy: Policy, reason: str, replaces: int) -> PolicyVersion:
+    """Make a new live version. `replaces` is the version that was live when this one was explored."""
     live = live_policy(call.db)
     if live.id != replaces:
         raise TriageError(

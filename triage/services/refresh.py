@@ -1,46 +1,43 @@
-"""Working out ahead of time what the pages will ask for."""
+"""Working out ahead of time what the pages will ask for.
+
+A command refreshes before it ends. A page never waits: its server notices the change and refreshes meanwhile.
+"""
 
 import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from filelock import FileLock
+
 from triage.errors import TriageError
+from triage.services.caseload import caseload
+from triage.services.data_quality import quality
+from triage.services.fairness import warm_fairness
 from triage.services.guard import Call, Caller, service
+from triage.services.model_review import warm_review
+from triage.services.monitoring import monitoring_summary
 from triage.services.permissions import Permission
+from triage.services.policy import warm_policy
 from triage.store import models, policies, stays
 
-WATCH_SECONDS = 5
-
-
-def _steps(call: Call) -> list[Callable[[Call], object]]:
-    """Each fills the cache. Imported here because the services that change things import this module."""
-    from triage.services.data_quality import quality
-
-    # Until there is a model, loading the libraries that judge one would double a first import's time.
-    if models.newest(call.db) is None:
-        return [quality]
-
-    from triage.services.caseload import caseload
-    from triage.services.fairness import warm_fairness
-    from triage.services.model_review import warm_review
-    from triage.services.monitoring import monitoring_summary
-    from triage.services.policy import warm_policy
-
-    return [caseload, quality, warm_policy, warm_review, warm_fairness, monitoring_summary]
-
-
-@service(Permission.SIGNED_IN, "results.refresh")
-def _warm(call: Call) -> None:
-    for step in _steps(call):
-        # The change that led here is committed. What cannot be worked out yet, its own page explains.
-        with suppress(TriageError):
-            step(call)
+WATCH_SECONDS = 2
+# The clinicians' comes first.
+_STEPS: tuple[Callable[[Call], object], ...] = (
+    caseload,
+    quality,
+    warm_policy,
+    warm_review,
+    warm_fairness,
+    monitoring_summary,
+)
 
 
 def refresh(caller: Caller) -> None:
-    """Score current patients and warm every page, after an import, an approval or a new policy."""
-    _warm(caller)
+    """Score current patients and fill the cache for every page."""
+    # A command and a server that notices its change take turns, so the second reads what the first made.
+    with FileLock(caller.workspace.root / "refresh.lock", mode=0o600):
+        _fill_cache(caller)
 
 
 def keep_warm(caller: Caller, stop: threading.Event) -> None:
@@ -56,3 +53,11 @@ def keep_warm(caller: Caller, stop: threading.Event) -> None:
         except TriageError:
             logging.getLogger(__name__).exception("Pages could not be prepared ahead of time")
         stop.wait(WATCH_SECONDS)
+
+
+@service(Permission.OPERATE, "results.refresh")
+def _fill_cache(call: Call) -> None:
+    for step in _STEPS:
+        # What cannot be worked out yet, its own page explains.
+        with suppress(TriageError):
+            step(call)

@@ -10,11 +10,12 @@ from triage.cohort.feed_checks import lost_zeros
 from triage.errors import TriageError
 from triage.extract.columns import label
 from triage.extract.mapping import Mapping
-from triage.extract.problems import counted
 from triage.extract.reading import read_extract
+from triage.phrases import counted
 from triage.services.guard import Call, service
+from triage.services.models import named_version, suspension_notices
 from triage.services.permissions import Permission
-from triage.store import model_events, models
+from triage.store import models
 from triage.store.models import ModelVersion
 from triage.store.stays import cohort_with, current_cohort
 
@@ -50,9 +51,7 @@ def score_files(
         reasons = unusual.str.findall(r"\S.*?(?:seen\.|$)").explode().value_counts()
         lines = [f"- {counted(count, 'stay')}: {reason}" for reason, count in reasons.items()]
         cautions.append("\n".join([f"Stays unlike those fitted: {len(unusual):,}.", *lines]))
-    if held := model_events.suspension(call.db):
-        cautions.append(f"{held.by} has suspended recommendations. Reason: {held.reason}")
-    return Scored(version, stays[["stay_id"]].join(scores[RISKS]), cautions)
+    return Scored(version, stays[["stay_id"]].join(scores[RISKS]), cautions + suspension_notices(call))
 
 
 @service(Permission.SCORE, "held_out.export", every_time=True)
@@ -65,8 +64,7 @@ def held_out_risks(call: Call, *, model_id: int) -> pd.DataFrame:
 @service(Permission.FIT, "model.export", every_time=True)
 def posterior_netcdf(call: Call, *, model_id: int | None = None) -> bytes:
     """The draws and the sampler's statistics, for ArviZ. It holds no stays."""
-    version = models.version(call.db, model_id)
-    call.note(model=version.id)
+    version = named_version(call, model_id)
     if version.posterior_file is None:
         fitted = models.lineage(call.db, version)[-1]
         raise TriageError(

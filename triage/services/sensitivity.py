@@ -7,8 +7,9 @@ import pandas as pd
 from triage.errors import TriageError
 from triage.inference.sensitivity import refit_risks
 from triage.model.fitted import FittedModel
+from triage.progress import ProgressCallback, unwatched
 from triage.services.guard import Call, Caller, service
-from triage.services.jobs import Progress, attending, launch, open_job, still_running
+from triage.services.jobs import attending, launch, open_job, still_running
 from triage.services.permissions import Permission
 from triage.store import jobs, models
 from triage.store.jobs import Job, JobKind, JobState
@@ -23,7 +24,9 @@ class _Task:
     held_out: pd.DataFrame
 
 
-def run_sensitivity(caller: Caller, *, model_id: int | None = None, progress: Progress | None = None) -> int:
+def run_sensitivity(
+    caller: Caller, *, model_id: int | None = None, progress: ProgressCallback = unwatched
+) -> int:
     """In this process. Gives the model's id, which by default is the newest."""
     return carry_out_sensitivity(caller, _open(caller, model_id=model_id, alone=False).id, progress)
 
@@ -35,7 +38,7 @@ def start_sensitivity(caller: Caller, *, model_id: int | None = None) -> Job:
     return job
 
 
-def carry_out_sensitivity(caller: Caller, job_id: str, progress: Progress | None = None) -> int:
+def carry_out_sensitivity(caller: Caller, job_id: str, progress: ProgressCallback = unwatched) -> int:
     with attending(caller, job_id, progress) as report:
         task = _read(caller, job_id=job_id)
         risks = refit_risks(task.model, task.fitting, task.held_out, task.version.mapping, progress=report)

@@ -25,6 +25,7 @@ from sqlalchemy import (
     text,
 )
 
+from triage.cohort.support import was_supported
 from triage.decision.choices import Choice, Progress
 from triage.store.schema import UtcTime, metadata
 
@@ -189,9 +190,7 @@ def decisions(db: Connection) -> pd.DataFrame:
 def with_support(db: Connection, stays: pd.DataFrame) -> pd.DataFrame:
     """`stays` with `supported`: 1 where the extract says so, or where the patient accepted an offer."""
     accepted = db.scalars(select(_c.stay_id).where(_LIVE_OFFER, _c.progress.is_not(None), ~_c.rehearsal))
-    supported = stays["stay_id"].isin(accepted.all())
-    if "supported" in stays:
-        supported |= stays["supported"] == 1
+    supported = stays["stay_id"].isin(accepted.all()) | was_supported(stays)
     return stays.assign(supported=supported.astype(float))
 
 

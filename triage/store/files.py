@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.errors import TriageError
+from triage.errors import FileError, TriageError
 from triage.whole_file import write_whole
 
 
@@ -23,10 +23,7 @@ class Files:
         try:
             write_whole(self.folder / checksum, content)
         except OSError as error:
-            raise TriageError(
-                f"The workspace could not store a file ({error.strerror}), so nothing was changed. "
-                "Check its free disk space, then try again."
-            ) from error
+            raise FileError.of(error) from error
         return checksum
 
     def get(self, checksum: str) -> bytes:

@@ -1,6 +1,5 @@
 """Model versions: where each came from, its files, and whether it is live."""
 
-import io
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from enum import StrEnum
@@ -27,6 +26,7 @@ from triage.extract.mapping import Mapping
 from triage.model.fitted import FittedModel
 from triage.store.files import DamagedFile
 from triage.store.schema import UtcTime, metadata
+from triage.store.tables import read_table
 from triage.store.workspace import Workspace
 
 _LIVE = text("state = 'approved'")
@@ -118,6 +118,11 @@ def newest(db: Connection) -> ModelVersion | None:
     return next(iter(versions(db, limit=1)), None)
 
 
+def current(db: Connection) -> ModelVersion | None:
+    """The approved version, else the newest."""
+    return approved(db) or newest(db)
+
+
 def version(db: Connection, model_id: int | None) -> ModelVersion:
     """The version with this id, or with no id the newest."""
     last = newest(db)
@@ -131,8 +136,8 @@ def version(db: Connection, model_id: int | None) -> ModelVersion:
 
 
 def in_use(db: Connection, model_id: int | None = None) -> ModelVersion:
-    """The version with this id, else the approved one, else the newest."""
-    return (approved(db) if model_id is None else None) or version(db, model_id)
+    """The version with this id, else the current one."""
+    return (current(db) if model_id is None else None) or version(db, model_id)
 
 
 def lineage(db: Connection, of: ModelVersion) -> list[ModelVersion]:
@@ -186,10 +191,6 @@ def change(db: Connection, model_id: int, **values: object) -> None:
 def put_stays(workspace: Workspace, stays: pd.DataFrame) -> str:
     """A version keeps its own stays, without names, so that later imports cannot change its evidence."""
     return workspace.files.put(stays.drop(columns="patient_name", errors="ignore").to_parquet(index=False))
-
-
-def read_table(workspace: Workspace, checksum: str) -> pd.DataFrame:
-    return pd.read_parquet(io.BytesIO(workspace.files.get(checksum)))
 
 
 def read_model(workspace: Workspace, of: ModelVersion) -> FittedModel:

@@ -6,7 +6,6 @@ last. So a full extract every night costs only its changes, and any import can b
 """
 
 import hashlib
-import io
 import tomllib
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -18,10 +17,12 @@ from sqlalchemy import JSON, Column, Connection, Date, Integer, Table, Text, sel
 from triage.cohort.derive import Cohort, derive_cohort
 from triage.cohort.feed import Revision, cohort_beside, same_kinds
 from triage.cohort.stay_facts import extract_end
+from triage.errors import TriageError
 from triage.extract.levels import stack
 from triage.extract.mapping import Mapping, parse_mapping
 from triage.extract.reading import Extract
 from triage.store.schema import UtcTime, metadata
+from triage.store.tables import read_table
 from triage.store.workspace import Workspace
 
 import_table = Table(
@@ -116,6 +117,16 @@ def current_cohort(db: Connection, workspace: Workspace) -> Cohort | None:
     return None if version is None else workspace.cache.get("cohort", version, derive, keep=1)
 
 
+def required_cohort(db: Connection, workspace: Workspace) -> Cohort:
+    cohort = current_cohort(db, workspace)
+    if cohort is None:
+        raise TriageError(
+            "No stays have been imported yet. An analyst imports an extract on the Data page, or with "
+            "`triage import FILE`."
+        )
+    return cohort
+
+
 def cohort_with(db: Connection, workspace: Workspace, extract: Extract) -> Cohort:
     """The extract's stays, with history from the stored ones. Nothing is stored."""
     extract = replace(extract, mapping=extract.mapping.model_copy(update={"extract_end": None}))
@@ -136,12 +147,12 @@ def held_stays(db: Connection, workspace: Workspace) -> Held:
             pd.DataFrame({"stay_id": pd.Series(dtype="str")}), np.array([], int), np.array([], "M8[us]")
         )
     every = imports(db, with_withdrawn=True)
-    files = {entry.id: _read(workspace, entry.versions_file) for entry in every}
+    files = {entry.id: read_table(workspace, entry.versions_file) for entry in every}
     first_row = np.cumsum([0, 0, *map(len, files.values())])
     numbers = np.concatenate([key * _ROWS_AN_IMPORT + np.arange(len(file)) for key, file in files.items()])
     last_mention = np.full(len(numbers), -1)
     for turn, entry in enumerate(standing):
-        mentioned = _read(workspace, entry.mentions_file)["version"].to_numpy()
+        mentioned = read_table(workspace, entry.mentions_file)["version"].to_numpy()
         last_mention[first_row[mentioned // _ROWS_AN_IMPORT] + mentioned % _ROWS_AN_IMPORT] = turn
 
     stay = pd.factorize(pd.concat([file["stay_id"] for file in files.values()]))[0]
@@ -182,11 +193,4 @@ def mark_withdrawn(db: Connection, number: int, *, by: str, at: datetime, reason
 
 def changes(workspace: Workspace, entry: Import) -> pd.DataFrame:
     """A row for each value that the import corrected: stay_id, column, before, after."""
-    return _read(workspace, entry.changes_file)
-
-
-def _read(workspace: Workspace, checksum: str) -> pd.DataFrame:
-    table = pd.read_parquet(io.BytesIO(workspace.files.get(checksum)))
-    # Parquet forgets the type of a category with no levels.
-    untyped = [name for name in table if table[name].dtype == object and table[name].isna().all()]
-    return table.astype(dict.fromkeys(untyped, pd.CategoricalDtype(pd.Index([], dtype="str"))))
+    return read_table(workspace, entry.changes_file)

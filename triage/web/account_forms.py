@@ -15,7 +15,7 @@ from triage.services.accounts import (
 )
 from triage.services.permissions import ROLE_NAMES
 from triage.web import session
-from triage.web.components import confirm, explained
+from triage.web.components import confirm, explained, rows_high
 from triage.web.text import plain
 
 
@@ -29,7 +29,7 @@ def show_table(accounts: list[AccountSummary]) -> None:
         }
         for account in accounts
     ]
-    st.dataframe(pd.DataFrame(rows), hide_index=True, height=min(35 * len(rows) + 38, 248))
+    st.dataframe(pd.DataFrame(rows), hide_index=True, height=rows_high(len(rows), 6))
 
 
 def _hand_over(name: str, token: str) -> None:

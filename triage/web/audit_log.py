@@ -5,6 +5,7 @@ import streamlit as st
 
 from triage.services.audit_log import LogPage, Search, export_log, log_choices, search_log, verify_log
 from triage.services.guard import Caller
+from triage.web.components import rows_high
 from triage.web.downloads import download
 
 
@@ -46,7 +47,7 @@ def _table(page: LogPage) -> None:
     widths = {"Entry": 64, "Outcome": 72, "Model": 54, "Policy": 54, "Detail": 640}
     columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
     st.dataframe(
-        shown, hide_index=True, height=min(35 * len(shown) + 38, 353), column_config=columns, placeholder=""
+        shown, hide_index=True, height=rows_high(len(shown), 9), column_config=columns, placeholder=""
     )
 
 

@@ -1,6 +1,6 @@
 """Small parts that several pages draw."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import pandas as pd
@@ -27,15 +27,28 @@ def chart(
             numbers.dataframe(data, hide_index=True, width=640, placeholder="")
 
 
+def tabs(views: Mapping[str, Callable[[], object]], *, key: str | None = None) -> None:
+    """Only the open tab's view is run."""
+    for tab, show in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()
+
+
+def rows_high(rows: int, most: int) -> int:
+    """The height of a table that scrolls once it has more rows than `most`."""
+    return 35 * min(rows, most) + 38
+
+
 @contextmanager
-def explained() -> Iterator[None]:
+def explained(show: Callable[[str], object] = st.error) -> Iterator[None]:
     """Show a user's mistake where it was made, and go on drawing the rest of the page."""
     try:
         yield
     except SignedOut:
         raise
     except TriageError as error:
-        st.error(plain(error))
+        show(plain(error))
 
 
 def confirm(message: str) -> None:

@@ -7,7 +7,7 @@ from triage.reports.spreadsheet import to_csv
 from triage.services.imports import corrections, list_imports, withdraw
 from triage.services.permissions import Permission
 from triage.web import session
-from triage.web.components import confirm, explained
+from triage.web.components import confirm, explained, rows_high
 from triage.web.downloads import download
 from triage.web.text import plain
 
@@ -34,9 +34,7 @@ def show_imports() -> None:
     counts = dict.fromkeys(
         ["Rows", "New stays", "Corrected"], st.column_config.NumberColumn(format="localized")
     )
-    st.dataframe(
-        pd.DataFrame(rows), hide_index=True, column_config=counts, height=min(38 + 35 * len(rows), 213)
-    )
+    st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=counts, height=rows_high(len(rows), 5))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         entry = entries[st.selectbox("Details of", entries, format_func="Import {}".format, width=180)]

@@ -6,7 +6,7 @@ import streamlit as st
 from triage.charts.data import flow_chart, missing_chart, monthly_chart, subgroup_chart
 from triage.cohort.episodes import WINDOW_DAYS
 from triage.cohort.missingness import LEAST_GAP, LEAST_STAYS
-from triage.extract.problems import counted
+from triage.phrases import counted
 from triage.services.data_quality import Quality
 from triage.web.components import chart
 from triage.web.text import plain

@@ -12,7 +12,7 @@ from triage.extract.problems import ExtractError, Problem
 from triage.services.imports import Imported, Prepared, store_prepared
 from triage.services.uploads import PREVIEW_ROWS, Upload, examine, preview
 from triage.web import session
-from triage.web.components import chart, confirm, explained
+from triage.web.components import chart, confirm, explained, rows_high
 from triage.web.data_mapping import mapping_form
 from triage.web.text import plain
 
@@ -65,7 +65,7 @@ def _preview_and_import(upload: Upload, mapping: Mapping) -> None:
         return
     _show_preview(prepared.result)
     if prepared.result.number and st.button("Import", type="primary"):
-        with st.spinner("Importing, and scoring current patients"):
+        with st.spinner("Importing"):
             result = store_prepared(session.caller(), prepared)
         confirm(f"Imported. {result.summary}")
         state.update({"imports made": state.get("imports made", 0) + 1, "upload": None, "prepared": None})
@@ -92,7 +92,7 @@ def _show_preview(result: Imported) -> None:
         _in_words(result.stays.head(PREVIEW_ROWS), result.mapping),
         hide_index=True,
         placeholder="",
-        height=213,
+        height=rows_high(len(result.stays), 5),
     )
 
 

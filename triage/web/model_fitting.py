@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from triage.errors import SignedOut, TriageError
 from triage.inference.request import FitRequest
-from triage.services.fits import input_choices, start_fit
+from triage.services.fits import InputChoices, input_choices, start_fit
 from triage.services.jobs import JobKind, JobState, JobStatus, cancel, recent_jobs
 from triage.services.models import ModelVersion
 from triage.services.permissions import Permission
@@ -41,13 +40,11 @@ def show_jobs() -> bool:
 
 def show_form(like: ModelVersion | None) -> None:
     """The form starts as `like` was fitted, so that one thing can be changed at a time."""
-    try:
-        choices = input_choices(session.caller())
-    except SignedOut:
-        raise
-    except TriageError as error:
-        st.info(plain(error))
-        return
+    with explained(st.info):
+        _show_form(like, input_choices(session.caller()))
+
+
+def _show_form(like: ModelVersion | None, choices: InputChoices) -> None:
     was = FitRequest(**like.request) if like else FitRequest()
     options = was.options
     with st.form(f"fit like {like and like.id}", border=False):

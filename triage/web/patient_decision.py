@@ -3,8 +3,6 @@
 Each button is bound to the stay and to the assessment that were on screen when it was drawn.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
@@ -12,10 +10,10 @@ import streamlit as st
 from triage.decision.allocation import Recommendation
 from triage.decision.choices import NEXT_PROGRESS, REASON_WORDS, REASONS, Choice, Progress, is_override
 from triage.decision.words import RECOMMENDATION_WORDS, chance_words, decision_words, grounds
-from triage.errors import SignedOut, TriageError
 from triage.services.decisions import Decision, decide, record_progress
 from triage.services.patients import Patient
 from triage.typed_text import LONGEST_TEXT
+from triage.web.components import explained
 from triage.web.patient_words import when
 from triage.web.session import caller
 from triage.web.text import plain
@@ -30,7 +28,7 @@ WORTH_A_MENTION = 0.05
 
 def show_decision(patient: Patient) -> None:
     if refusal := st.session_state.pop(_REFUSAL, None):
-        st.error(plain(refusal))
+        st.error(refusal)
     decision = patient.decision
     if decision:
         _show_standing(decision)
@@ -146,21 +144,15 @@ def _decide(patient: Patient, choice: Choice) -> None:
     shown, pressed = patient.assessment, st.session_state[_key(patient, choice)]
     reason = pressed if is_override(shown.recommendation, choice) else None
     note = st.session_state.get(_note_key(patient), "")
-    with _refusal_kept():
+    with explained(_keep_refusal):
         decide(caller(), stay_id=shown.stay_id, choice=choice, seen=patient.seen, reason=reason, note=note)
 
 
 def _follow(offer: Decision, key: str) -> None:
-    with _refusal_kept():
+    with explained(_keep_refusal):
         record_progress(caller(), decision_id=offer.id, progress=st.session_state[key])
 
 
-@contextmanager
-def _refusal_kept() -> Iterator[None]:
+def _keep_refusal(refusal: str) -> None:
     """A callback runs before the page is drawn, so its refusal waits to be shown on the card."""
-    try:
-        yield
-    except SignedOut:
-        raise
-    except TriageError as refusal:
-        st.session_state[_REFUSAL] = str(refusal)
+    st.session_state[_REFUSAL] = refusal

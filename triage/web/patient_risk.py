@@ -7,7 +7,7 @@ import streamlit as st
 from triage.charts.patient import hundred_figures, risk_plot
 from triage.decision.assessment import Assessment, Score
 from triage.decision.words import in_100
-from triage.web.patient_words import markup
+from triage.web.markup import markup
 
 
 def show_risk(score: Score, threshold: float) -> None:

@@ -11,7 +11,7 @@ from triage.decision.words import chance_words, decision_words, in_100, money, r
 from triage.extract.columns import level_label
 from triage.services.patients import Changeable, Patient, changeable_inputs, patient_history, what_if
 from triage.web.appeals import show_patient_appeals
-from triage.web.components import explained
+from triage.web.components import explained, tabs
 from triage.web.decision_record import show_record
 from triage.web.patient_decision import most_worth_finding_out
 from triage.web.patient_risk import show_drivers, show_facts
@@ -28,10 +28,7 @@ def show_tabs(patient: Patient) -> None:
         views["Missing or unusual"] = lambda: _show_gaps(patient, score)
     views["History"] = lambda: _show_history(patient)
     views["Appeals"] = lambda: show_patient_appeals(patient)
-    for tab, show in zip(st.tabs(list(views), on_change="rerun"), views.values(), strict=True):
-        if tab.open:
-            with tab:
-                show()
+    tabs(views)
 
 
 def _show_gaps(patient: Patient, score: Score) -> None:

@@ -1,20 +1,11 @@
-"""How the clinician's pages name a patient and a time, and the templates that they draw with."""
+"""How the clinician's pages name a patient, a place and a time."""
 
 from datetime import datetime
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader
 
-from triage.charts import theme
 from triage.decision.capacity import UNNAMED_HOSPITAL
 from triage.extract.columns import level_label
-
-_templates = Environment(loader=PackageLoader("triage.web"), autoescape=True, trim_blocks=True)
-
-
-def markup(template: str, **values: object) -> str:
-    """HTML in which every value is escaped."""
-    return _templates.get_template(template).render(theme=theme, **values)
 
 
 def when(moment: datetime) -> str:

@@ -13,8 +13,8 @@ from triage.evaluation.consequences import Consequences
 from triage.evaluation.estimate import Estimate
 from triage.services.permissions import Permission
 from triage.services.policy import Basis, Exploration, decision_curves, explore_policy, who_gains
-from triage.web.components import chart
-from triage.web.patient_words import markup
+from triage.web.components import chart, tabs
+from triage.web.markup import markup
 from triage.web.policy_sliders import RESULTS, explored_policy, start_again
 from triage.web.policy_versions import adopt, show_versions
 from triage.web.session import caller, may
@@ -47,12 +47,7 @@ def show_results(basis: Basis) -> None:
         "By hospital": lambda: _show_hospitals(found.explored),
         "Versions": lambda: show_versions(basis),
     }
-    for tab, show in zip(
-        st.tabs(list(views), on_change="rerun", key="policy view"), views.values(), strict=True
-    ):
-        if tab.open:
-            with tab:
-                show()
+    tabs(views, key="policy view")
 
 
 def _show_standing(basis: Basis, policy: Policy, found: Exploration) -> None:

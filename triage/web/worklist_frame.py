@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from triage.decision.capacity import Places
+from triage.phrases import counted
 from triage.services.worklist import View, Worklist
 from triage.web.patient_words import joined
 from triage.web.text import plain
@@ -43,11 +44,11 @@ def places_sentence(places: dict[str, Places]) -> str:
     limited = [own for own in places.values() if math.isfinite(own.weekly)]
     if not limited:
         used = sum(own.used for own in places.values())
-        return f"**{used} {'offer' if used == 1 else 'offers'} made today.** Places are not limited."
+        return f"**{counted(used, 'offer')} made today.** Places are not limited."
     left, used = sum(own.left for own in limited), sum(own.used for own in limited)
     others = "" if len(limited) == len(places) else " Some hospitals have no limit."
     return (
-        f"**{left:,.0f} {'place' if left == 1 else 'places'} left today.** "
+        f"**{counted(left, 'place')} left today.** "
         f"{used:,} of {sum(own.today for own in limited):,.0f} used.{others}"
     )
 

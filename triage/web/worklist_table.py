@@ -13,8 +13,9 @@ from triage.decision.allocation import Recommendation
 from triage.decision.capacity import UNNAMED_HOSPITAL
 from triage.decision.choices import Choice, Progress
 from triage.decision.words import RECOMMENDATION_WORDS, decision_words, in_100
+from triage.web.markup import markup
 from triage.web.patient_opening import PATIENT_PAGE, open_patient
-from triage.web.patient_words import discharge, joined, markup, name_of, who
+from triage.web.patient_words import discharge, joined, name_of, who
 
 _KEY = "worklist table"
 _SCRIPT = """
