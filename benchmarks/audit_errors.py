@@ -12,9 +12,9 @@ from scipy.special import expit
 
 from triage.cohort.inputs import Inputs
 from triage.evaluation.attributes import members
+from triage.evaluation.fairness.unlisted import search
+from triage.evaluation.fairness.verdicts import Verdict, verdicts
 from triage.evaluation.performance import sample_of
-from triage.evaluation.unlisted import search
-from triage.evaluation.verdicts import Verdict, verdicts
 
 LEVELS = (2, 3, 5, 5, 6, 7, 10, 20, 40)
 PLANTED = ("planted", "yes")

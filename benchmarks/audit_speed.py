@@ -14,7 +14,7 @@ from sklearn.metrics import precision_score
 from benchmarks.audit_errors import simulated_stays
 from triage.decision.policy import Policy
 from triage.evaluation.bootstrap import DRAWS
-from triage.evaluation.subgroups import audit
+from triage.evaluation.fairness.audit import audit
 from triage.extract.mapping import Mapping
 
 STAYS = 19_869

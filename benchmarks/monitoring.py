@@ -10,8 +10,8 @@ import pandas as pd
 from tests.simulated import END, cohort_of, quick_model
 from triage.cohort.simulation import NEW_CODE, RECODING_DAYS, simulate
 from triage.decision.policy import Policy
-from triage.evaluation.drift_findings import Kind
-from triage.evaluation.monitoring import monitor
+from triage.evaluation.monitoring.findings import Kind
+from triage.evaluation.monitoring.monitor import monitor
 
 TWO_YEARS = 730
 HIGH_RISK = 0.2

@@ -37,7 +37,7 @@ def free_port():
 class Server:
     """`triage serve` on a workspace folder, or any `command` that takes the port as its last argument."""
 
-    def __init__(self, root=None, *, command=None, **popen):
+    def __init__(self, root=None, *, command=None, patience=PATIENCE_SECONDS, **popen):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._command = command or [
@@ -49,18 +49,18 @@ class Server:
             root,
             "--port",
         ]
-        self._popen = popen
+        self._patience, self._popen = patience, popen
         self._log = Path(tempfile.mkdtemp(), "server.log")
 
     @property
     def output(self):
         return self._log.read_text()
 
-    def start(self, patience=PATIENCE_SECONDS):
+    def start(self):
         with self._log.open("a") as log:
             command = [*map(str, self._command), str(self.port)]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._popen)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + self._patience
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError), urlopen(f"{self.url}/_stcore/health", timeout=5):
                 return self
@@ -138,7 +138,7 @@ def go_to(page, title):
     settle(page)
 
 
-def tour(page):
+def tour(page, *, with_tabs=True):
     """Open every page in the menu, the first patient and every tab, yielding a name at each."""
     for entry in PAGES:
         if entry.title == "Patient":
@@ -148,6 +148,8 @@ def tour(page):
         else:
             go_to(page, entry.title)
         yield entry.title
+        if not with_tabs:
+            continue
         seen = set(page.get_by_role("tab", selected=True).all_inner_texts())
         while unseen := [name for name in page.get_by_role("tab").all_inner_texts() if name not in seen]:
             page.get_by_role("tab", name=unseen[0], exact=True).first.click()

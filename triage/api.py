@@ -11,8 +11,8 @@ import pandas as pd
 from triage.cohort.derive import Cohort, derive_cohort
 from triage.cohort.holdout import split_holdout
 from triage.errors import TriageError
+from triage.evaluation.fairness.audit import Audit, audit
 from triage.evaluation.performance import Performance, performance
-from triage.evaluation.subgroups import Audit, audit
 from triage.extract import reading
 from triage.extract.mapping import Mapping, load_mapping
 from triage.inference import partitioned_fit

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.audit_errors import simulated_stays
 from triage.charts.fairness import MOST_PANELS, figure_forest, subgroup_forest, subgroup_panels
 from triage.charts.forest import forest
-from triage.evaluation.subgroups import audit
+from triage.evaluation.fairness.audit import audit
 
 
 def test_a_forest_keeps_repeated_labels_apart_and_markup_as_text():

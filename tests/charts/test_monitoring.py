@@ -3,10 +3,10 @@ from datetime import date
 import pandas as pd
 
 from triage.charts.monitoring import effect_chart, effects_chart, ratio_chart, shift_chart
-from triage.evaluation.drift_findings import Finding, Kind
-from triage.evaluation.drift_inputs import Shift
 from triage.evaluation.estimate import Estimate
-from triage.evaluation.programme import SupportEffect
+from triage.evaluation.monitoring.findings import Finding, Kind
+from triage.evaluation.monitoring.inputs import Shift
+from triage.evaluation.monitoring.programme import SupportEffect
 
 TAG = "<b>Ward</b>"
 MONTHS = pd.period_range("2026-01", periods=2, freq="M")

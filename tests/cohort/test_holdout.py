@@ -28,6 +28,12 @@ def test_with_shifted_dates_whole_patients_are_held_out():
     assert set(held["stay_id"]) != set(split_holdout(cohort, seed=2)[1]["stay_id"])
 
 
+def test_stays_with_no_record_number_are_not_held_out_as_one_patient():
+    text = "stay_id,patient_id,readmitted\n" + "".join(f"{n},{'A' * (n == 0)},0\n" for n in range(50))
+    fitting, held = split_holdout(derive_cohort(read(text, mapping='time_order = "none"')))
+    assert (len(fitting), len(held)) == (40, 10)
+
+
 @pytest.mark.parametrize("share", [-0.1, 1, float("nan")])
 def test_an_impossible_share_is_refused(share):
     with pytest.raises(TriageError, match="share to hold out"):

@@ -18,7 +18,7 @@ from triage.cohort.simulation import (
     UNDERSTATED_LANGUAGE,
     simulate,
 )
-from triage.evaluation.subgroups import audit
+from triage.evaluation.fairness.audit import audit
 from triage.paths import DATA_DIR
 
 

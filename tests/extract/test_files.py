@@ -100,6 +100,16 @@ def test_long_ids_held_as_floats_keep_their_digits():
     assert values(read(content).stays["patient_id"]) == ["196201177000368", None]
 
 
+def test_a_cell_merged_down_several_rows_belongs_to_each():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in [["Discharges"], [], ["stay_id", "patient_id"], [1, "A"], [2], [3], [4, "B"], [5]]:
+        book.active.append(row)
+    for cells in ("A1:B2", "B4:B6"):
+        book.active.merge_cells(cells)
+    book.save(saved)
+    assert values(read(saved.getvalue()).stays["patient_id"]) == ["A", "A", "A", "B", None]
+
+
 def test_rows_are_numbered_as_a_spreadsheet_shows_them():
     extract = read('Title\n\nstay_id,department,age\n1,"two\nlines",50\n\n2,a\n3,b,old\n4,c,60\n')
     assert {problem.column: problem.rows for problem in extract.problems} == {

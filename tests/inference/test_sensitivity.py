@@ -6,8 +6,8 @@ from scipy.special import expit
 
 from triage.cohort.inputs import Inputs
 from triage.decision.policy import Policy
-from triage.evaluation.model_checks import Grade
-from triage.evaluation.sensitivity import offers_changed, sensitivity_check
+from triage.evaluation.review.model_checks import Grade
+from triage.evaluation.review.sensitivity import offers_changed, sensitivity_check
 from triage.inference.partitions import partitioned
 from triage.inference.selection import select_terms
 from triage.inference.sensitivity import power_scaled, refit, refit_risks, variants

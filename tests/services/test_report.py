@@ -11,7 +11,7 @@ from triage.cli.main import main
 from triage.cohort.flow import Flow
 from triage.decision.policy import Policy
 from triage.errors import TriageError
-from triage.evaluation.programme import practice
+from triage.evaluation.monitoring.programme import practice
 from triage.reports.pack_tables import appeal_counts, flow_counts, practice_tables
 from triage.services.appeals import lodge_appeal
 from triage.services.fairness import fairness_overview

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from triage.charts.forest import shortened
-from triage.charts.theme import MUTED, PRIMARY, faint, figure
+from triage.charts.theme import MUTED, PRIMARY, band, figure
 from triage.evaluation.calibration import CalibrationCurve
 
 PREDICTED = "Predicted risk"
@@ -104,16 +104,7 @@ def _traces(curve: CalibrationCurve, colour: str, top: float, *, legend: bool) -
             "hoverinfo": "skip",
             "line": {"color": MUTED, "dash": "dot", "width": 1.5},
         },
-        line
-        | {
-            "x": smooth["predicted"] + smooth["predicted"][::-1],
-            "y": smooth["low"] + smooth["high"][::-1],
-            "name": "95% band",
-            "fill": "toself",
-            "fillcolor": faint(colour),
-            "line": {"width": 0},
-            "hoverinfo": "skip",
-        },
+        band(smooth["predicted"], smooth["low"], smooth["high"], colour, name="95% band" * legend),
         line
         | {
             "x": smooth["predicted"],

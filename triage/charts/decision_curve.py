@@ -5,7 +5,7 @@ from itertools import cycle
 import pandas as pd
 import plotly.graph_objects as go
 
-from triage.charts.theme import MUTED, SERIES, faint, figure, safe
+from triage.charts.theme import MUTED, SERIES, WARNING, band, figure, guide, safe
 from triage.evaluation.decision_curve import EVERYONE
 
 
@@ -17,16 +17,7 @@ def decision_curve_chart(curves: pd.DataFrame, *, title: str, threshold: float |
         colour, dash = (MUTED, "dot") if strategy == EVERYONE else next(looks)
         x = curve["threshold"].tolist()
         if strategy != EVERYONE:
-            band = [*(100 * curve["low"]), *(100 * curve["high"])[::-1]]
-            chart.add_scatter(
-                x=x + x[::-1],
-                y=band,
-                mode="none",
-                fill="toself",
-                fillcolor=faint(colour),
-                hoverinfo="skip",
-                showlegend=False,
-            )
+            chart.add_trace(band(x, 100 * curve["low"], 100 * curve["high"], colour))
         chart.add_scatter(
             x=x,
             y=(100 * curve["net_benefit"]).tolist(),
@@ -44,11 +35,21 @@ def decision_curve_chart(curves: pd.DataFrame, *, title: str, threshold: float |
         hoverinfo="skip",
     )
     if threshold is not None and x[0] <= threshold <= x[-1]:
-        chart.add_vline(
-            threshold,
-            line={"color": MUTED, "width": 1},
-            annotation_text="Live threshold",
-            annotation_position="top right",
-        )
+        chart.update_layout(threshold_line(threshold))
     top = max(100 * curves["high"].max(), 1)
     return chart.update_layout(xaxis_tickformat=".0%", yaxis_range=[-0.12 * top, 1.05 * top])
+
+
+def threshold_line(threshold: float) -> dict[str, list[dict[str, object]]]:
+    """Layout for a labelled upright line. Plotly's own `add_vline` takes longer than the rest of a chart."""
+    label = {
+        "text": f"Threshold {threshold:.1%}",
+        "x": threshold,
+        "xanchor": "right" if threshold > 0.7 else "left",
+        "yref": "paper",
+        "y": 1,
+        "yanchor": "top",
+        "showarrow": False,
+        "borderpad": 4,
+    }
+    return {"shapes": [guide("x", threshold, WARNING)], "annotations": [label]}

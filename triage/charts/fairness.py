@@ -8,10 +8,10 @@ import plotly.graph_objects as go
 from triage.charts.calibration import calibration_panels
 from triage.charts.forest import Mark, forest
 from triage.charts.theme import ACCENT, DANGER, GOOD, MUTED, PRIMARY, WARNING
-from triage.evaluation.criteria import Rule
 from triage.evaluation.estimate import Estimate
-from triage.evaluation.offer_figures import OfferFigures
-from triage.evaluation.verdicts import TOLERANCE, Subgroup, Verdict
+from triage.evaluation.fairness.criteria import Rule
+from triage.evaluation.fairness.offer_figures import OfferFigures
+from triage.evaluation.fairness.verdicts import TOLERANCE, Subgroup, Verdict
 
 MOST_ROWS = 120
 MOST_PANELS = 12

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 import plotly.graph_objects as go
 
-from triage.charts.theme import MUTED, PRIMARY, faint, figure, safe
+from triage.charts.theme import PRIMARY, figure, guide, safe, shading
 
 ROW_HEIGHT = 22
 LONGEST_LABEL = 44
@@ -65,15 +65,9 @@ def forest(
             ],
             hoverinfo="text",
         )
-    down = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-    shapes = []
-    if band:
-        shapes.append(
-            {"x0": band[0], "x1": band[1], "fillcolor": faint(MUTED, 0.14), "line_width": 0, **down}
-        )
+    shapes = [shading("x", *band)] if band else []
     if reference is not None:
-        line = {"color": MUTED, "dash": "dot", "width": 1.5}
-        shapes.append({"type": "line", "x0": reference, "x1": reference, "line": line, **down})
+        shapes.append(guide("x", reference))
     if len(labels) > TALL:
         # The foot of a tall chart is off the screen when reading begins.
         chart.update_layout(xaxis_side="top", margin_t=chart.layout.margin.t + 50, margin_b=40)

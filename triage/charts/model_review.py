@@ -5,32 +5,34 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from triage.charts.forest import shortened
-from triage.charts.theme import DANGER, MUTED, PRIMARY, WARNING, faint, figure, safe
-from triage.evaluation.predictive_checks import PriorPredictive
+from triage.charts.theme import DANGER, MUTED, PRIMARY, WARNING, band, faint, figure, guide, safe
+from triage.evaluation.review.predictive_checks import PriorPredictive
 
 MOST_JOINED = 200
-_GUIDE = {"color": MUTED, "dash": "dot", "width": 1.5}
+# A curve's title compares the values that most stays have, since its far ends rest on few.
+_USUAL = (0.03, 0.97)
+_ODDS_TICKS = (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10, 20)
+_FINER_ODDS_TICKS = (0.25, 0.5, 0.7, 1, 1.5, 2, 3)
 
 
 def effect_curve(curve: pd.DataFrame, name: str) -> go.Figure:
     """One number's rows of `Effects.curves`."""
     x, value = curve["x"].tolist(), curve["value"].tolist()
-    lowest, highest = int(np.argmin(value)), int(np.argmax(value))
+    first, last = np.searchsorted(curve["share"].cumsum(), _USUAL)
+    usual = range(first, last + 1) if last > first else range(len(x))
+    lowest, highest = min(usual, key=value.__getitem__), max(usual, key=value.__getitem__)
     ratio = value[highest] / value[lowest]
     title = f"{name}: the odds at {x[highest]:.3g} are {ratio:.2f} times those at {x[lowest]:.3g}"
     chart = figure(title, name, "Odds ratio", height=270, wrap=46)
-    band = [*curve["low"], *curve["high"][::-1]]
-    chart.add_scatter(
-        x=x + x[::-1], y=band, mode="none", fill="toself", fillcolor=faint(PRIMARY), hoverinfo="skip"
-    )
+    chart.add_trace(band(x, curve["low"], curve["high"]))
     chart.add_scatter(
         x=x, y=value, mode="lines", line_color=PRIMARY, hovertemplate="%{y:.2f} at %{x:.3g}<extra></extra>"
     )
     # One least range for every curve, so that a flat one looks flat.
-    span = np.log10([min(*band, 0.6) * 0.95, max(*band, 1.8) * 1.05]).tolist()
-    ticks = [0.05, 0.1, 0.25, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20]
+    bottom, top = min(*curve["low"], 0.6) * 0.95, max(*curve["high"], 1.8) * 1.05
+    span, ticks = np.log10([bottom, top]).tolist(), _ODDS_TICKS if top > 6 * bottom else _FINER_ODDS_TICKS
     return chart.update_layout(
-        showlegend=False, shapes=[_level(1)], yaxis={"type": "log", "range": span, "tickvals": ticks}
+        showlegend=False, shapes=[guide("y", 1)], yaxis={"type": "log", "range": span, "tickvals": ticks}
     )
 
 
@@ -61,7 +63,7 @@ def pooling_chart(rates: pd.DataFrame, noun: str) -> go.Figure:
         )
     overall = rates["readmitted"].sum() / rates["stays"].sum()
     return chart.update_layout(
-        shapes=[_level(overall)], xaxis=_count_axis(rates["stays"]), yaxis_tickformat=".2~%"
+        shapes=[guide("y", overall)], xaxis=_count_axis(rates["stays"]), yaxis_tickformat=".2~%"
     )
 
 
@@ -108,7 +110,10 @@ def predictive_chart(checks: pd.DataFrame) -> go.Figure:
         )
     reach = max(3.5, 1.1 * checks["z"].abs().max())
     return chart.update_layout(
-        shapes=[_level(0)], showlegend=True, xaxis=_count_axis(checks["stays"]), yaxis_range=[-reach, reach]
+        shapes=[guide("y", 0)],
+        showlegend=True,
+        xaxis=_count_axis(checks["stays"]),
+        yaxis_range=[-reach, reach],
     )
 
 
@@ -137,19 +142,6 @@ def changes_chart(changes: pd.DataFrame, *, title: str) -> go.Figure:
         xaxis={"range": [-reach, reach], "showticklabels": False},
         yaxis={"tickvals": rows, "ticktext": labels, "range": [len(rows) - 0.4, -0.6], "showgrid": False},
     )
-
-
-def _level(y: float) -> dict[str, object]:
-    return {
-        "type": "line",
-        "xref": "paper",
-        "x0": 0,
-        "x1": 1,
-        "y0": y,
-        "y1": y,
-        "line": _GUIDE,
-        "layer": "below",
-    }
 
 
 def _count_axis(counts: pd.Series) -> dict[str, object]:

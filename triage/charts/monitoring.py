@@ -4,10 +4,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from triage.charts.forest import LONGEST_LABEL, Mark, forest, shortened
-from triage.charts.theme import MUTED, PRIMARY, SERIES, WARNING, faint, figure, safe
-from triage.evaluation.drift_calibration import TOLERANCE
-from triage.evaluation.drift_inputs import InputDrift, Shift
-from triage.evaluation.programme import Practice, SupportEffect, rate_text
+from triage.charts.theme import MUTED, PRIMARY, SERIES, WARNING, band, figure, guide, safe, shading
+from triage.evaluation.monitoring.calibration import TOLERANCE
+from triage.evaluation.monitoring.inputs import InputDrift, Shift
+from triage.evaluation.monitoring.programme import Practice, SupportEffect, rate_text
 
 _HEIGHT = 310
 _MOST_TICKS = 8
@@ -155,19 +155,9 @@ def _monthly(title: str, y: str, months: pd.Series, style: str) -> go.Figure:
 def _tracked(
     table: pd.DataFrame, column: str, title: str, y: str, style: str, name: str = "Tracked estimate"
 ) -> go.Figure:
-    days, low, high = _days(table["month"]), table[f"{column}_low"].tolist(), table[f"{column}_high"].tolist()
+    days = _days(table["month"])
     chart = _monthly(title, y, table["month"], style)
-    chart.add_scatter(
-        x=days + days[::-1],
-        y=low + high[::-1],
-        name="95% interval",
-        mode="lines",
-        fill="toself",
-        fillcolor=faint(PRIMARY),
-        # A single month has no area to fill, so its interval is drawn as a line.
-        line={"color": faint(PRIMARY), "width": 0 if len(days) > 1 else 8},
-        hoverinfo="skip",
-    )
+    chart.add_trace(band(days, table[f"{column}_low"], table[f"{column}_high"], name="95% interval"))
     line = {"color": PRIMARY}
     return chart.add_scatter(
         x=days, y=table[column].tolist(), name=safe(name), mode="lines+markers", line=line
@@ -175,13 +165,8 @@ def _tracked(
 
 
 def _against(
-    chart: go.Figure, level: float, band: tuple[float, float] | None = None, colour: str = MUTED
+    chart: go.Figure, level: float, tolerated: tuple[float, float] | None = None, colour: str = MUTED
 ) -> go.Figure:
-    across = {"xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
-    if band:
-        chart.add_shape(
-            type="rect", y0=band[0], y1=band[1], fillcolor=faint(MUTED, 0.14), line_width=0, **across
-        )
-    return chart.add_shape(
-        type="line", y0=level, y1=level, line={"color": colour, "dash": "dot", "width": 1.5}, **across
-    )
+    if tolerated:
+        chart.add_shape(shading("y", *tolerated))
+    return chart.add_shape(guide("y", level, colour))

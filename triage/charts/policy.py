@@ -3,15 +3,16 @@
 import pandas as pd
 import plotly.graph_objects as go
 
+from triage.charts.decision_curve import threshold_line
 from triage.charts.forest import shortened
-from triage.charts.theme import MUTED, PRIMARY, WARNING, faint, figure
+from triage.charts.theme import MUTED, PRIMARY, WARNING, band, faint, figure
 from triage.decision.words import money
 
 HEIGHT = 295
 
 
 def cost_chart(costs: pd.DataFrame, *, threshold: float, saving: float, limited: bool) -> go.Figure:
-    """Draw `evaluation.consequences.cost_curve`. `saving` is the explored policy's, within its places."""
+    """Draw `consequences.cost_curve`. `saving` is the explored policy's, within its places."""
     best = costs.loc[costs["cost"].idxmin()]
     title = (
         f"With unlimited places, cost was lowest at a threshold of {best['threshold']:.1%}: "
@@ -22,17 +23,8 @@ def cost_chart(costs: pd.DataFrame, *, threshold: float, saving: float, limited:
     chart = figure(title, "Offer above this risk", "Net cost a week", height=HEIGHT, wrap=110)
     shown = costs[costs["threshold"] <= max(0.5, 1.2 * threshold)]
     x = shown["threshold"].tolist()
-    band = [*shown["low"].round(), *shown["high"].round()[::-1]]
     traces = [
-        go.Scatter(
-            x=x + x[::-1],
-            y=band,
-            name="95% interval of the effect",
-            mode="none",
-            fill="toself",
-            fillcolor=faint(PRIMARY),
-            hoverinfo="skip",
-        ),
+        band(x, shown["low"].round(), shown["high"].round(), name="95% interval of the effect"),
         go.Scatter(
             x=x,
             y=shown["cost"].round().tolist(),
@@ -58,7 +50,7 @@ def cost_chart(costs: pd.DataFrame, *, threshold: float, saving: float, limited:
 
 
 def weeks_chart(weeks: pd.DataFrame) -> go.Figure:
-    """Draw `evaluation.consequences.week_by_week`."""
+    """Draw `consequences.week_by_week`."""
     short = int((weeks["overflow"] > 0).sum())
     title = (
         f"Places ran out in {short} of {len(weeks)} weeks"
@@ -74,7 +66,7 @@ def weeks_chart(weeks: pd.DataFrame) -> go.Figure:
 
 
 def shifts_chart(shifts: pd.DataFrame) -> go.Figure:
-    """Draw `evaluation.offer_shifts.offer_shifts`."""
+    """Draw `offer_shifts.offer_shifts`."""
     change = shifts["gained"] - shifts["lost"]
     most = change.abs().idxmax()
     title = (
@@ -110,29 +102,3 @@ def shifts_chart(shifts: pd.DataFrame) -> go.Figure:
         xaxis={"tickformat": ".0%", "rangemode": "tozero"},
         yaxis={"tickvals": rows, "ticktext": names, "range": [len(rows) - 0.4, -0.6]},
     )
-
-
-def threshold_line(threshold: float) -> dict[str, list[dict[str, object]]]:
-    """Layout for a labelled upright line. Plotly's own `add_vline` takes longer than the rest of a chart."""
-    line = {"color": WARNING, "dash": "dot", "width": 2}
-    label = {
-        "text": f"Threshold {threshold:.1%}",
-        "xanchor": "right" if threshold > 0.7 else "left",
-        "yanchor": "top",
-    }
-    return {
-        "shapes": [
-            {
-                "type": "line",
-                "x0": threshold,
-                "x1": threshold,
-                "yref": "paper",
-                "y0": 0,
-                "y1": 1,
-                "line": line,
-            }
-        ],
-        "annotations": [
-            {"x": threshold, "yref": "paper", "y": 1, "showarrow": False, "borderpad": 4, **label}
-        ],
-    }

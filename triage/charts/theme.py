@@ -2,6 +2,8 @@
 
 import html
 import textwrap
+from collections.abc import Iterable
+from typing import Any, Literal
 
 import plotly.graph_objects as go
 
@@ -50,3 +52,39 @@ def figure(title: str, x: str = "", y: str = "", *, height: int = 340, wrap: int
             "dragmode": False,
         }
     )
+
+
+def band(
+    x: Iterable[Any], low: Iterable[float], high: Iterable[float], colour: str = PRIMARY, *, name: str = ""
+) -> dict[str, Any]:
+    """The trace of an interval around a curve. Only one with a name is in the legend."""
+    along = list(x)
+    return {
+        "type": "scatter",
+        "x": along + along[::-1],
+        "y": [*low, *list(high)[::-1]],
+        "name": name,
+        "showlegend": bool(name),
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": faint(colour),
+        # A single point has no area to fill, so its interval is drawn as a line.
+        "line": {"color": faint(colour), "width": 0 if along[1:] else 8},
+        "hoverinfo": "skip",
+    }
+
+
+def guide(axis: Literal["x", "y"], at: float, colour: str = MUTED) -> dict[str, Any]:
+    """The shape of a dotted line across the whole chart, at one value of this axis."""
+    return _across(axis, at, at) | {"type": "line", "line": {"color": colour, "dash": "dot", "width": 1.5}}
+
+
+def shading(axis: Literal["x", "y"], low: float, high: float) -> dict[str, Any]:
+    """The shape of a grey range of this axis, such as a tolerance."""
+    return _across(axis, low, high) | {"type": "rect", "fillcolor": faint(MUTED, 0.14), "line": {"width": 0}}
+
+
+def _across(axis: str, low: float, high: float) -> dict[str, Any]:
+    other = "y" if axis == "x" else "x"
+    whole = {f"{other}ref": "paper", f"{other}0": 0, f"{other}1": 1}
+    return {f"{axis}0": low, f"{axis}1": high, "layer": "below", **whole}

@@ -68,7 +68,7 @@ def fit(
     **options: object,
 ) -> None:
     """Fit a candidate model to the imported stays."""
-    from triage.evaluation.model_checks import sampling_check
+    from triage.evaluation.review.model_checks import sampling_check
     from triage.extract.mapping import load_mapping
     from triage.services.fits import run_fit
     from triage.services.partitions import fit_folder

@@ -5,12 +5,14 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
 from triage.errors import TriageError
 from triage.extract import limits
@@ -22,6 +24,8 @@ from triage.extract.tables import Table, check_width, header_row, make_table
 _ZIP, _GZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"PAR1", b"\xd0\xcf\x11\xe0"
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".gz", ".parquet", ".xlsx", ".xls", ".ods"}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, CalamineError, pa.ArrowException)
+
+type _Cell = tuple[int, int]
 
 
 def read_tables(files: Sequence[Path], mapping: Mapping) -> list[Table]:
@@ -121,12 +125,14 @@ class _Reader:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         for title in sheets:
-            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=True)
             check_width(name, sheet.width)
             rows = sheet.to_python(skip_empty_area=False)
             if not rows:
                 continue
             top = header_row([[_cell_text(cell) for cell in row] for row in rows[:50]], self.keys)
+            with suppress(MergedCellsNotSupported):  # in OpenDocument
+                _fill_merged(rows, sheet.merged_cell_ranges, below=top)
             columns = [
                 pa.array(map(_cell_text, column), pa.string()) for column in zip(*rows[top:], strict=True)
             ]
@@ -146,6 +152,16 @@ class _Reader:
         flat = file.read([field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)])
         columns = [_column_text(column) for column in flat.columns]
         return make_table(name, flat.column_names, columns, range(1, len(flat) + 1), typed=True)
+
+
+def _fill_merged(rows: list[list[Any]], merges: list[tuple[_Cell, _Cell]], *, below: int) -> None:
+    """A cell merged down several rows, such as a record number beside a patient's stays, belongs to each."""
+    for (first, column), (last, _) in merges:
+        if below < first < len(rows) and column < len(rows[first]) and rows[first][column] != "":
+            for row in range(first + 1, min(last + 1, len(rows))):
+                if rows[row][column] != "":
+                    break
+                rows[row][column] = rows[first][column]
 
 
 def _cell_text(cell: object) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from triage.evaluation.criteria import SPANS, Rule, span_text
-from triage.evaluation.decision_audit import Decided
 from triage.evaluation.estimate import describe
-from triage.evaluation.offer_figures import OFFER_FIGURES, OfferFigures
+from triage.evaluation.fairness.criteria import SPANS, Rule, span_text
+from triage.evaluation.fairness.decision_audit import Decided
+from triage.evaluation.fairness.offer_figures import OFFER_FIGURES, OfferFigures
+from triage.evaluation.fairness.verdicts import Subgroup
 from triage.evaluation.performance import FIGURES, Performance
-from triage.evaluation.verdicts import Subgroup
 
 type Row = dict[str, str]
 type Figures = Mapping[str, tuple[str, str]]

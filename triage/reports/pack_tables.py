@@ -9,11 +9,11 @@ from triage.charts.fairness import worth_drawing
 from triage.cohort.flow import Flow
 from triage.decision.choices import Outcome
 from triage.evaluation.attributes import STANDARD, attribute_name, attributes, members, subgroup_name
-from triage.evaluation.disclosure import Disclosed
 from triage.evaluation.estimate import Estimate, describe
-from triage.evaluation.programme import Practice
+from triage.evaluation.fairness.audit import Audit
+from triage.evaluation.fairness.disclosure import Disclosed
+from triage.evaluation.monitoring.programme import Practice
 from triage.evaluation.small_cells import HIDDEN, is_small, shown, shown_parts, shown_with_total
-from triage.evaluation.subgroups import Audit
 from triage.extract.mapping import Mapping
 from triage.model.spec import Category, ModelSpec
 from triage.reports.audit_tables import Row, offer_cells, performance_cells

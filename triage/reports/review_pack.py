@@ -4,8 +4,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from triage.charts.calibration import axis_top
 from triage.charts.fairness import VERDICT_MARKS
-from triage.evaluation import verdicts
 from triage.evaluation.estimate import describe
+from triage.evaluation.fairness import verdicts
 from triage.evaluation.small_cells import HIDDEN, LEAST_SHOWN
 from triage.model import diagnostics
 from triage.reports.audit_tables import TOO_FEW, offer_cells, performance_cells

@@ -11,6 +11,8 @@ from triage.services.permissions import Permission
 from triage.store import accounts
 from triage.store.accounts import Account
 
+DEMO_PREFIX = "demo-"
+
 
 @dataclass(frozen=True)
 class AccountSummary:
@@ -18,23 +20,18 @@ class AccountSummary:
     roles: tuple[Role, ...]
     hospitals: tuple[str, ...]
     active: bool
-    has_password: bool
     single_sign_on: bool
-
-    @property
-    def status(self) -> str:
-        if not self.active:
-            return "Deactivated"
-        if self.single_sign_on:
-            return "Single sign-on"
-        return "Active" if self.has_password else "No password yet"
+    status: str
 
 
-def _summary(account: Account) -> AccountSummary:
-    has_password, single_sign_on = account.password_hash is not None, account.subject is not None
-    return AccountSummary(
-        account.name, account.roles, account.hospitals, account.active, has_password, single_sign_on
-    )
+def _status(account: Account, in_demo: bool) -> str:
+    if not account.active:
+        return "Deactivated"
+    if account.subject:
+        return "Single sign-on"
+    if account.password_hash:
+        return "Active"
+    return "One-click sign-in" if in_demo and account.name.startswith(DEMO_PREFIX) else "No password yet"
 
 
 def account_name(typed: str, /) -> str:
@@ -66,7 +63,11 @@ def _in_order(roles: Sequence[Role]) -> tuple[Role, ...]:
 
 @service(Permission.MANAGE_ACCOUNTS, "account.list")
 def list_accounts(call: Call) -> list[AccountSummary]:
-    return [_summary(account) for account in accounts.accounts(call.db)]
+    in_demo = call.workspace.is_demo
+    return [
+        AccountSummary(a.name, a.roles, a.hospitals, a.active, a.subject is not None, _status(a, in_demo))
+        for a in accounts.accounts(call.db)
+    ]
 
 
 @service(Permission.MANAGE_ACCOUNTS, "account.list")

@@ -10,6 +10,7 @@ from triage.cohort.findings import absent_columns
 from triage.cohort.flow import Flow
 from triage.cohort.inputs import HISTORY
 from triage.cohort.missingness import missing_by_subgroup
+from triage.decision.listing import still_current
 from triage.evaluation.attributes import attribute_name, attributes, subgroup_name
 from triage.extract.columns import label
 from triage.services.guard import Call, service
@@ -72,7 +73,7 @@ def _quality(cohort: Cohort) -> Quality:
     return Quality(
         cohort.flow,
         cohort.extract_end,
-        len(cohort.current),
+        len(still_current(cohort)),
         monthly,
         {label(name, mapping): patients for name, patients in cohort.conflicts.items()},
         {label(name, mapping): cost for name, cost in absent_columns(cohort.stays).items()},

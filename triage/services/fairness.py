@@ -8,8 +8,9 @@ import pandas as pd
 
 from triage.cohort.inputs import available_inputs
 from triage.errors import TriageError
-from triage.evaluation import attributes, criteria, decision_audit, outside_scores, unlisted
-from triage.evaluation.subgroups import Audit, audit
+from triage.evaluation import attributes
+from triage.evaluation.fairness import criteria, decision_audit, outside_scores, unlisted
+from triage.evaluation.fairness.audit import Audit, audit
 from triage.extract.mapping import Mapping
 from triage.reports.spreadsheet import to_csv
 from triage.services.guard import Call, service

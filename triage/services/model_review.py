@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from triage.errors import TriageError
-from triage.evaluation import model_checks
-from triage.evaluation.contest import Contest, contest
-from triage.evaluation.model_checks import Check, Grade
-from triage.evaluation.predictive_checks import PriorPredictive, posterior_predictive, prior_predictive
-from triage.evaluation.sensitivity import Sensitivity, offers_changed, sensitivity_check
-from triage.evaluation.standardised_rates import standardised_rates
+from triage.evaluation.review import model_checks
+from triage.evaluation.review.contest import Contest, contest
+from triage.evaluation.review.model_checks import Check, Grade
+from triage.evaluation.review.predictive_checks import PriorPredictive, posterior_predictive, prior_predictive
+from triage.evaluation.review.sensitivity import Sensitivity, offers_changed, sensitivity_check
+from triage.evaluation.review.standardised_rates import standardised_rates
 from triage.model.effects import Effects, effects
 from triage.model.fitted import FittedModel
 from triage.services.fairness import audit_json, model_audit

@@ -7,9 +7,9 @@ import pandas as pd
 
 from triage.cohort.derive import Cohort
 from triage.errors import TriageError
-from triage.evaluation.drift_findings import Finding
-from triage.evaluation.monitoring import Monitoring, last_discharge, monitor, recalibrate
-from triage.evaluation.programme import Practice, practice
+from triage.evaluation.monitoring.findings import Finding
+from triage.evaluation.monitoring.monitor import Monitoring, last_discharge, monitor, recalibrate
+from triage.evaluation.monitoring.programme import Practice, practice
 from triage.model.fitted import FittedModel
 from triage.services.guard import Call, Caller, service
 from triage.services.permissions import Permission

@@ -9,10 +9,17 @@ from triage.decision.capacity import hospital_of
 from triage.decision.policy import Policy
 from triage.errors import Refused, TriageError
 from triage.evaluation.attributes import attribute_name, attributes
-from triage.evaluation.consequences import Consequences, Past, consequences, cost_curve, past, week_by_week
 from triage.evaluation.decision_curve import decision_curve
 from triage.evaluation.lace import lace
-from triage.evaluation.offer_shifts import offer_shifts
+from triage.evaluation.policy.consequences import (
+    Consequences,
+    Past,
+    consequences,
+    cost_curve,
+    past,
+    week_by_week,
+)
+from triage.evaluation.policy.offer_shifts import offer_shifts
 from triage.services.caseload import cohort_of, within_reach
 from triage.services.guard import Call, service
 from triage.services.permissions import Permission

@@ -12,7 +12,7 @@ from argon2.exceptions import VerificationError
 
 from triage.errors import Refused, TriageError
 from triage.roles import Role
-from triage.services.accounts import account_name
+from triage.services.accounts import DEMO_PREFIX, account_name
 from triage.services.guard import Call, service
 from triage.services.permissions import Actor, Permission
 from triage.store import accounts, audit
@@ -77,7 +77,7 @@ def sign_in(call: Call, *, name: str, password: str) -> str:
 def sign_in_to_demo(call: Call, *, role: Role) -> str:
     if not call.workspace.is_demo:
         raise Refused("Only the demo has one-click sign-in.")
-    return _admit(call, Account(f"demo-{role}", (role,), call.now))
+    return _admit(call, Account(DEMO_PREFIX + role, (role,), call.now))
 
 
 def _claimed(claims: Mapping[str, Any], name: str) -> list[str]:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Column, Connection, Date, ForeignKey, Integer, Table, Text, select
 
-from triage.evaluation.drift_findings import Finding, Kind
+from triage.evaluation.monitoring.findings import Finding, Kind
 from triage.store.schema import UtcTime, metadata
 
 alert_table = Table(

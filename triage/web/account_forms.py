@@ -67,6 +67,7 @@ def _access(
             hospitals,
             placeholder="All hospitals",
             accept_new_options=True,
+            select_all=False,
             key=f"{key} hospitals",
         ),
     )

@@ -169,7 +169,7 @@ class _Form:
             before = st.session_state.setdefault(state_key, start)
             if (still_free := [header for header in before if header in options]) != before:
                 st.session_state[state_key] = still_free
-            picked = st.multiselect(title, options, key=state_key, placeholder="None")
+            picked = st.multiselect(title, options, key=state_key, placeholder="None", select_all=False)
             own[section][kind] = [name_of.get(header, header) for header in picked]
         own["predictors"]["numeric"] += [name for name in self.base.predictors.numeric if name in chosen]
         return own

@@ -6,8 +6,8 @@ import streamlit as st
 from triage.charts.calibration import calibration_panels, curve_table
 from triage.charts.fairness import MOST_ROWS, subgroup_forest, subgroup_panels
 from triage.evaluation.calibration import LEAST_EVENTS
-from triage.evaluation.subgroups import Audit
-from triage.evaluation.verdicts import CERTAIN, TOLERANCE, Subgroup
+from triage.evaluation.fairness.audit import Audit
+from triage.evaluation.fairness.verdicts import CERTAIN, TOLERANCE, Subgroup
 from triage.reports.audit_tables import calibration_cells, offer_cells
 from triage.services.fairness import Overview, compare_score, export_subgroups, search_unlisted
 from triage.web.components import chart

@@ -6,10 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from triage.charts.fairness import figure_forest, rules_forest
-from triage.evaluation.criteria import conflict_sentences, span_text
-from triage.evaluation.decision_audit import DECISION_FIGURES, LEAST_DECIDED
-from triage.evaluation.offer_figures import OFFER_FIGURES, OfferFigures
-from triage.evaluation.verdicts import Subgroup
+from triage.evaluation.fairness.criteria import conflict_sentences, span_text
+from triage.evaluation.fairness.decision_audit import DECISION_FIGURES, LEAST_DECIDED
+from triage.evaluation.fairness.offer_figures import OFFER_FIGURES, OfferFigures
+from triage.evaluation.fairness.verdicts import Subgroup
 from triage.reports.audit_tables import (
     Figures,
     decided_counts,

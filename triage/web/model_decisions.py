@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from triage.evaluation.model_checks import Grade
+from triage.evaluation.review.model_checks import Grade
 from triage.services import models as lifecycle
 from triage.services.model_review import Review
 from triage.services.models import ModelVersion, Register, State

@@ -32,7 +32,9 @@ def show_effects(version: ModelVersion) -> None:
     if not curves.empty:
         reach = curves.groupby("label")["value"].agg(lambda value: value.max() / value.min())
         names = reach.sort_values(ascending=False).index.tolist()
-        chosen = st.multiselect("Numbers, strongest first", names, names[:CURVES_AT_FIRST], max_selections=9)
+        chosen = st.multiselect(
+            "Numbers, strongest first", names, names[:CURVES_AT_FIRST], max_selections=9, select_all=False
+        )
         columns = st.columns(CURVES_AT_FIRST)
         for place, name in enumerate(chosen):
             curve = curves[curves["label"] == name]

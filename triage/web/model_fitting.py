@@ -101,7 +101,7 @@ def _show_form(like: ModelVersion | None, choices: InputChoices) -> None:
 
 def _columns(question: str, words: dict[str, str], chosen: tuple[str, ...]) -> list[str]:
     default = [column for column in chosen if column in words]
-    return st.multiselect(question, words, default, words.__getitem__, placeholder="None")
+    return st.multiselect(question, words, default, words.__getitem__, placeholder="None", select_all=False)
 
 
 @st.fragment(run_every=POLL_SECONDS)

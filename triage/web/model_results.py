@@ -6,8 +6,8 @@ import streamlit as st
 from triage.charts.calibration import calibration_chart, calibration_panels, curve_table
 from triage.charts.decision_curve import decision_curve_chart
 from triage.charts.model_review import changes_chart
-from triage.evaluation.contest import Contest
 from triage.evaluation.estimate import describe
+from triage.evaluation.review.contest import Contest
 from triage.inference.sensitivity import MOST_FITTED, Topic
 from triage.services.model_review import Review, side_by_side
 from triage.services.models import ModelVersion, Register

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from triage.charts.monitoring import ratio_chart, shift_chart, slope_chart
-from triage.evaluation.drift_findings import Finding, Kind
+from triage.evaluation.monitoring.findings import Finding, Kind
 from triage.services.monitoring import MonitoringSummary, acknowledge
 from triage.services.permissions import Permission
 from triage.typed_text import LONGEST_TEXT

@@ -4,8 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from triage.charts import monitoring as charts
-from triage.evaluation.drift_calibration import LEAST_STAYS, TOLERANCE, CalibrationDrift
-from triage.evaluation.drift_inputs import Shift
+from triage.evaluation.monitoring.calibration import LEAST_STAYS, TOLERANCE, CalibrationDrift
+from triage.evaluation.monitoring.inputs import Shift
 from triage.services.monitoring import MonitoringSummary, propose_recalibration
 from triage.services.permissions import Permission
 from triage.web import session
@@ -106,7 +106,8 @@ def show_calibration(summary: MonitoringSummary) -> None:
         chart(charts.slope_chart(drift.overall), calibration_numbers(drift.overall), key="slope")
     st.caption(
         f"An alert is raised when a whole interval leaves the grey band, a factor of {TOLERANCE} either way. "
-        "Readmissions that support prevented are allowed for."
+        "Readmissions that support prevented are allowed for. The latest months count most, so these figures "
+        "can differ from those on Model review, where every held-out stay counts alike."
     )
     _recalibration(summary)
     _subgroups(drift)

@@ -5,7 +5,7 @@ import streamlit as st
 
 from triage.charts.monitoring import effect_chart, effect_table, practice_chart
 from triage.evaluation.estimate import Estimate
-from triage.evaluation.programme import ASSUMPTIONS, TRIALS, Practice, SupportEffect, rate_text
+from triage.evaluation.monitoring.programme import ASSUMPTIONS, TRIALS, Practice, SupportEffect, rate_text
 from triage.services.monitoring import MonitoringSummary
 from triage.web.components import chart
 

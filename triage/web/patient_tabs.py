@@ -78,6 +78,7 @@ def _show_what_if(patient: Patient, score: Score) -> None:
             inputs,
             format_func=lambda column: str(inputs[column].fact),
             placeholder="Choose from the record",
+            select_all=False,
             key=f"what if {patient.seen}",
         )
         changes = {column: _new_value(inputs[column], f"{column} {patient.seen}") for column in columns}

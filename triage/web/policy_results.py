@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable
 
+import pandas as pd
 import streamlit as st
 
 from triage.charts.decision_curve import decision_curve_chart
-from triage.charts.policy import HEIGHT, cost_chart, shifts_chart, threshold_line, weeks_chart
+from triage.charts.policy import HEIGHT, cost_chart, shifts_chart, weeks_chart
 from triage.decision.policy import Policy
 from triage.decision.words import chance_words, money, offers_change
-from triage.evaluation.consequences import Consequences
 from triage.evaluation.estimate import Estimate
+from triage.evaluation.policy.consequences import Consequences
 from triage.services.permissions import Permission
 from triage.services.policy import Basis, Exploration, decision_curves, explore_policy, who_gains
 from triage.web.components import chart, tabs
@@ -101,8 +102,15 @@ def _whole(number: float) -> str:
 def _show_costs(found: Exploration, policy: Policy) -> None:
     saving = found.explored.net_saving.value
     figure = cost_chart(found.costs, threshold=policy.threshold, saving=saving, limited=policy.limited)
-    names = ["Threshold", "Offers a week", "Cost a week ($)", "Lowest likely", "Highest likely"]
-    chart(figure, found.costs.iloc[::4].round(2).set_axis(names, axis=1), key="costs", live=True)
+    costs = found.costs.iloc[::4]
+    numbers = {
+        "Threshold": costs["threshold"].map("{:.0%}".format),
+        "Offers a week": costs["offers"].map("{:,.0f}".format),
+        "Cost a week": costs["cost"].map(money),
+        "Lowest likely": costs["low"].map(money),
+        "Highest likely": costs["high"].map(money),
+    }
+    chart(figure, pd.DataFrame(numbers), key="costs", live=True)
 
 
 def _show_decision_curve(policy: Policy) -> None:
@@ -112,9 +120,9 @@ def _show_decision_curve(policy: Policy) -> None:
     best = nearest.loc[nearest["net_benefit"].idxmax()]
     winner = best["strategy"] if best["net_benefit"] > 0 else "Offer to nobody"
     title = f"Greatest net benefit at a threshold of {best['threshold']:.0%}: {winner}"
-    figure = decision_curve_chart(curves, title=title).update_layout(height=HEIGHT)
-    if policy.threshold <= curves["threshold"].max():
-        figure.update_layout(threshold_line(policy.threshold))
+    figure = decision_curve_chart(curves, title=title, threshold=policy.threshold).update_layout(
+        height=HEIGHT
+    )
     chart(
         figure, curves.round(4).rename(columns=lambda name: name.replace("_", " ").capitalize()), key="curves"
     )

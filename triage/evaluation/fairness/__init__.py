@@ -1,0 +1,1 @@
+"""Whether risks are right, and offers reach people, alike in every subgroup."""
