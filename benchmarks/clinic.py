@@ -32,11 +32,11 @@ LEAST_YEARS = 0.4
 
 type Times = tuple[float, float, float]  # waited, then the server's and the browser's processor time
 
-# Resolves with the milliseconds from the next key press until `shown` is truthy and differs from what it was.
-STOPWATCH = """shown => {
+# Resolves with the milliseconds from the next `start` event until `shown` is truthy and differs from what it was.
+STOPWATCH = """([shown, start]) => {
     const read = new Function(`return ${shown}`), before = read();
     window.waited = new Promise(done => {
-        addEventListener('keydown', event => {
+        addEventListener(start, event => {
             const look = () => {
                 const now = read();
                 if (now && now !== before) setTimeout(() => done(performance.now() - event.timeStamp));
@@ -81,11 +81,13 @@ def processor_time(server: Server) -> np.ndarray:
     return 1000 * np.array([sum(sum(process.cpu_times()[:2]) for process in group) for group in groups])
 
 
-def timed(page: Page, server: Server, shown: str, target: Locator, key: str = "Enter") -> Times:
-    target.focus()
-    page.evaluate(STOPWATCH, shown)
+def timed(page: Page, server: Server, shown: str, target: Locator, key: str | None = "Enter") -> Times:
+    """With no key, the target is clicked."""
+    if key:
+        target.focus()
+    page.evaluate(STOPWATCH, [shown, "keydown" if key else "pointerdown"])
     before = processor_time(server)
-    page.keyboard.press(key)
+    page.keyboard.press(key) if key else target.click()
     waited = page.evaluate("window.waited")
     used = processor_time(server) - before
     settle(page)

@@ -2,6 +2,7 @@
 
 Commands are timed as whole processes, with their peak memory. Pages are timed in Chromium, from the click
 in the menu until the script has ended and its charts are drawn: the first visit, then the median of the rest.
+Then each tab is opened once, and each page's slowest is given.
 """
 
 import os
@@ -18,6 +19,7 @@ import psutil
 
 from benchmarks.clinic import CHART, PATIENT, timed
 from tests.driving import Server, chromium, enter_as, go_to, new_page, settle, sign_in_as
+from triage.cli.monitor import ALERT_STATUS
 from triage.paths import DEMO_MARKER
 from triage.roles import Role
 from triage.store.workspace import open_workspace
@@ -28,20 +30,36 @@ VISITS = 3
 COMMANDS = {
     "--help": "--help",
     "simulate": f"simulate --stays {{stays}} --seed {SEED} --out stays.csv",
+    "propose": "propose stays.csv",
     "check": "check stays.csv --mapping demo",
     "import": "import stays.csv --mapping demo",
     "fit": "fit",
     "evaluate": "evaluate --json",
     "model approve": "model approve 1 --reason benchmark --yes",
+    "model list": "model list",
+    "model export": "model export --out posterior.nc",
+    "model sensitivity": "model sensitivity",
     "score": "score stays.csv --out risks.csv",
     "simulate, one night": f"simulate --stays 200 --seed {SEED + 1} --out night.csv",
     "import, one night": "import night.csv",
+    "imports": "imports",
+    "withdraw": "withdraw 2 --reason benchmark",
     "monitor": "monitor",
     "report": "report --out report.html",
+    "account add": "account add someone --role clinician",
     "audit verify": "audit verify",
+    "audit export": "audit export --out log.csv",
     "backup": "backup --out backup.zip",
     "restore": "restore backup.zip --workspace restored",
 }
+# A child's peak memory starts at its parent's, so a small process runs each command and reports on it.
+LAUNCHER = """
+import resource, subprocess, sys, time
+
+began = time.perf_counter()
+status = subprocess.call([sys.executable, "-m", "triage.cli", *sys.argv[1:]], stdout=sys.stderr)
+print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 PYTHON = """
 import resource, time, triage
 
@@ -61,29 +79,22 @@ DRAWN = """document.title.startsWith('{title}')
     && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]')
     && !document.querySelector('[data-testid=stPlotlyChart]:not(:has(.main-svg))')"""
 
+TAB_DRAWN = """[...document.querySelectorAll('[role=tab][aria-selected=true]')].some(tab => tab.innerText == "{name}")
+    && [...document.querySelectorAll('[role=tabpanel]')].at(-1).querySelector('[data-testid=stElementContainer]')
+    && """ + DRAWN.format(title="")
+
 
 def commands(folder, stays):
     environment = os.environ | {"TRIAGE_WORKSPACE": "workspace"}
     folder.mkdir(parents=True)
     for name, command in COMMANDS.items():
         words = command.format(stays=stays).split()
-        with tempfile.TemporaryFile("w+") as log:
-            began = time.perf_counter()
-            process = subprocess.Popen(
-                [sys.executable, "-m", "triage.cli", *words],
-                cwd=folder,
-                env=environment,
-                stdout=log,
-                stderr=log,
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - began
-            log.seek(0)
-            said = log.read()
-        # `monitor` reports the simulated coding change through its exit status.
-        if status and (words[0] != "monitor" or "Error" in said):
-            raise click.ClickException(f"triage {command} failed:\n{said}")
-        yield f"triage {name}", seconds, usage.ru_maxrss / 1024
+        launch = [sys.executable, "-c", LAUNCHER, *words]
+        done = subprocess.run(launch, cwd=folder, env=environment, capture_output=True, text=True)
+        status, seconds, megabytes = map(float, done.stdout.split())
+        if status not in (0, ALERT_STATUS):
+            raise click.ClickException(f"triage {command} failed:\n{done.stderr}")
+        yield f"triage {name}", seconds, megabytes
     (folder / "workspace" / DEMO_MARKER).touch()  # only now, since a demo takes no second import
 
 
@@ -111,11 +122,34 @@ def pages(folder, _):
         for title, (first, *later) in waits.items():
             yield f"{title}, first visit", first / 1000, memory().rss / 2**20
             yield f"{title} page", statistics.median(later) / 1000, memory().rss / 2**20
+        for title in waits:
+            if title != "Patient":
+                go_to(page, title)
+            else:
+                page.locator("tbody button").first.click()
+                settle(page)
+            if tabs := tab_waits(page, server):
+                slowest = max(tabs, key=tabs.get)
+                click.echo(
+                    f"{title}: {', '.join(f'{tab} {ms:.0f}' for tab, ms in tabs.items())} ms", err=True
+                )
+                yield f"{title}, slowest tab", tabs[slowest] / 1000, memory().rss / 2**20
         go_to(page, "Policy")
+        page.get_by_role("tab", name="Costs and effect").click()
         slider = page.get_by_role("slider", name="Cost of an offer")
         moves = [timed(page, server, CHART, slider, "ArrowRight")[0] for _ in range(9)]
         settle(page)
         yield "Policy slider", statistics.median(moves) / 1000, memory().rss / 2**20
+
+
+def tab_waits(page, server):
+    """Milliseconds for each tab but the first, in the page's last row of them."""
+    row = page.get_by_role("tablist").last
+    names = row.get_by_role("tab").all_inner_texts()[1:] if row.count() else []
+    return {
+        name: timed(page, server, TAB_DRAWN.format(name=name), row.get_by_role("tab", name=name), None)[0]
+        for name in names
+    }
 
 
 PARTS = {"commands": commands, "pages": pages, "python": python_calls}

@@ -77,21 +77,22 @@ def test_the_sampled_model_is_the_plain_one_in_other_variables(fit):
     """The two log densities differ by the log Jacobian, here found by finite differences, and a constant."""
     layout, centring = fit.model.layout, fit.routes.centring
     sampled = exact_model(layout, centring, all_rows(fit.routes.rows))
-    outputs = [sampled.logp(), *sampled.replace_rvs_by_values([sampled["coordinates"]])]
-    evaluate = pm.compile(sampled.value_vars, outputs, mode="FAST_COMPILE")
+    kept = sampled.replace_rvs_by_values([sampled["signed_scale"], sampled["coordinates"]])
+    evaluate = pm.compile(sampled.value_vars, [sampled.logp(), *kept], mode="FAST_COMPILE")
     plain = fit.pymc_model.compile_logp(jacobian=False, mode="FAST_COMPILE")
     rng, gaps = np.random.default_rng(0), []
     for _ in range(3):
-        signed, standardised = rng.normal(0, 0.3, len(layout.scale_prior)), rng.normal(size=len(layout.names))
-        density, coordinates = evaluate(signed, standardised)
+        stretched, standardised = rng.normal(size=len(layout.scale_prior)), rng.normal(size=len(layout.names))
+        density, signed, coordinates = evaluate(stretched, standardised)
+        by_stretched = (evaluate(stretched + 1e-6, standardised)[1] - signed) / 1e-6
         jacobian = [
-            evaluate(signed, standardised + step)[1] - coordinates for step in np.eye(len(coordinates))
+            evaluate(stretched, standardised + step)[2] - coordinates for step in np.eye(len(coordinates))
         ]
         point = {
             "scale_log__": np.log(np.abs(signed)),
             "coefficient": layout.prior_mean + centring.rotation @ coordinates,
         }
-        gaps.append(density - plain(point) - np.linalg.slogdet(jacobian)[1])
+        gaps.append(density - plain(point) - np.linalg.slogdet(jacobian)[1] - np.log(by_stretched).sum())
     assert np.ptp(gaps) < 1e-3
 
 

@@ -10,7 +10,8 @@ from triage.evaluation.review.model_checks import Grade
 from triage.evaluation.review.sensitivity import offers_changed, sensitivity_check
 from triage.inference.partitions import partitioned
 from triage.inference.selection import select_terms
-from triage.inference.sensitivity import power_scaled, refit, refit_risks, variants
+from triage.inference.sensitivity import refit, refit_risks
+from triage.inference.variants import power_scaled, variants
 from triage.model.spec import FitOptions
 
 

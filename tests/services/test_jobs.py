@@ -94,7 +94,7 @@ import triage.services, triage.web
 for package in (triage.services, triage.web):
     for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
         importlib.import_module(module.name)
-print(sorted({"pymc", "pytensor", "nutpie", "triage.web.model_fitting"} & set(sys.modules)))
+print(sorted({"pymc", "pytensor", "nutpie", "numba", "triage.web.model_fitting"} & set(sys.modules)))
 """
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert loaded.stdout.strip() == "['triage.web.model_fitting']"

@@ -1,6 +1,7 @@
 """Laying a new extract over the stays already held: what it adds, and what it corrects."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -31,17 +32,50 @@ _READ_BY_RULES = [
 class Revision:
     """The extract's stays as they will be held, with for each its position among those held (or -1).
 
-    `changes` has a row a corrected value: stay_id, column, before, after.
+    `before` is the same stays as they were held, and None when nothing was.
     """
 
     stays: pd.DataFrame
     positions: np.ndarray
-    corrected: np.ndarray
-    changes: pd.DataFrame
+    before: pd.DataFrame | None = None
 
     @property
     def added(self) -> np.ndarray:
         return self.positions < 0
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Whether each value of each stay corrects the one held."""
+        before, after = self.before, self.stays
+        if before is None:
+            return after[[]]
+        return pd.DataFrame(
+            {
+                name: (before[name] != after[name])
+                & (before[name].notna() | after[name].notna())
+                & ~self.added
+                for name in after
+            }
+        )
+
+    @property
+    def corrected(self) -> np.ndarray:
+        return self.differences.any(axis=1).to_numpy()
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """A row a corrected value: stay_id, column, before, after."""
+        changes = [pd.DataFrame(columns=["stay_id", "column", "before", "after"], dtype="str")]
+        for name, differs in self.differences.items():
+            if self.before is None or not differs.any():
+                continue
+            changed = self.stays.loc[differs, ["stay_id"]].assign(column=name)
+            # Analysts read this record, so it says that a name changed and never what it is.
+            if name != "patient_name":
+                changed["before"] = self.before.loc[differs, name].astype("str")
+                changed["after"] = self.stays.loc[differs, name].astype("str")
+            changes.append(changed)
+        return pd.concat(changes, ignore_index=True)
 
     def over(self, held: pd.DataFrame) -> pd.DataFrame:
         """The extract's stays, then the held stays that it does not mention."""
@@ -72,9 +106,8 @@ def revise(held: pd.DataFrame, stays: pd.DataFrame, *, is_older: bool = False) -
     An extract that `is_older` than what is held cannot put a discharged patient back in hospital.
     """
     positions = positions_in(held["stay_id"], stays["stay_id"])
-    no_changes = pd.DataFrame(columns=["stay_id", "column", "before", "after"], dtype="str")
     if held.empty:
-        return Revision(stays, positions, np.zeros(len(stays), bool), no_changes)
+        return Revision(stays, positions)
     held = same_kinds(held, stays)
     before = pd.DataFrame({name: held[name].array.take(positions, allow_fill=True) for name in held})
     restated = ["set_aside", *(filter(diagnosis_number, held) if "diagnosis_1" in stays else [])]
@@ -85,21 +118,7 @@ def revise(held: pd.DataFrame, stays: pd.DataFrame, *, is_older: bool = False) -
         stale = after["discharged_at"].isna() & before["discharged_at"].notna()
         after = both.iloc[np.arange(len(stays)) + len(stays) * ~stale.to_numpy()]
 
-    corrected = np.zeros(len(stays), bool)
-    changes = [no_changes]
-    for name in after:
-        differs = ((before[name] != after[name]) & (before[name].notna() | after[name].notna())) & (
-            positions >= 0
-        )
-        if not differs.any():
-            continue
-        corrected |= differs.to_numpy()
-        # Analysts read this record, so it says that a name changed and never what it is.
-        shown = differs if name != "patient_name" else np.zeros(len(stays), bool)
-        values = {"before": before[name][shown].astype("str"), "after": after[name][shown].astype("str")}
-        changed = after.loc[differs, ["stay_id"]].assign(column=name)
-        changes.append(changed.join(pd.DataFrame(values)))
-    return Revision(after, positions, corrected, pd.concat(changes, ignore_index=True))
+    return Revision(after, positions, before)
 
 
 def cohort_beside(held: pd.DataFrame, extract: Extract) -> Cohort:

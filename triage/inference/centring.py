@@ -31,6 +31,7 @@ class Centring:
     centre: np.ndarray
     precision: np.ndarray
     information: np.ndarray
+    resolution: np.ndarray  # for each scale, about the least that the data could tell from zero
     row_values: np.ndarray  # L, packed
     row_starts: np.ndarray
 
@@ -53,12 +54,16 @@ def centre(approximation: Approximation) -> Centring:
     sd = np.sqrt(variance[order])
     lower = np.tril(root, -1)
     values, starts = pack(lower / root.diagonal()[:, None], np.abs(lower) * sd > NEGLIGIBLE_CORRELATION)
+    information = np.maximum(precision - prior_precision[order], 0)
+    blocks = [information[layout.scale[order] == block] for block in range(len(approximation.scales))]
+    typical = np.array([np.median(block) if len(block) else 0 for block in blocks])
     return Centring(
         rotation=rotation,
         source=order,
         centre=centre[order],
         precision=precision,
-        information=np.maximum(precision - prior_precision[order], 0),
+        information=information,
+        resolution=1 / np.sqrt(typical + 1),
         row_values=values,
         row_starts=starts,
     )

@@ -33,6 +33,8 @@ EFFORTS = (
     Effort(draws=1400, tune=200, target_accept=0.9, maxdepth=4),
     Effort(draws=3200, tune=600, target_accept=0.98, maxdepth=7),
 )
+# Steps shorten as coefficients are added, until the shortest trajectories no longer cross the posterior.
+MOST_COEFFICIENTS_FOR_LEAST_EFFORT = 2_000
 MOST_STAYS_FOR_EXACT_NUTS = 250_000
 
 
@@ -127,9 +129,10 @@ def _first_to_pass(
     plan = [] if exact_only else [(routes.fast, "Sampling")]
     if routes.approximation.spec.stays <= MOST_STAYS_FOR_EXACT_NUTS:
         plan.append((routes.exact, "Sampling by exact NUTS"))
+    wide = len(routes.approximation.mean) > MOST_COEFFICIENTS_FOR_LEAST_EFFORT
     failed: list[str] = []
     for route, doing in plan:
-        for effort in EFFORTS:
+        for effort in EFFORTS[1:] if wide else EFFORTS:
             text = f"{doing}, attempt {len(failed) + 1}" if failed else doing
             attempt = route(
                 effort, int(generator.integers(2**32)), _within_attempt(progress, len(failed), text)

@@ -53,10 +53,14 @@ def fast_model(layout: Layout, centring: Centring, skews: Skews) -> pm.Model:
 
 def _priors(layout: Layout, centring: Centring) -> tuple[TensorVariable, TensorVariable]:
     """The coordinates, and the pull on each, from variables whose posterior is nearly standard normal."""
-    # A half-normal is the size of a normal. Sampling the normal avoids a logarithm's long tail near zero.
-    sd = _prior_sd(
-        layout, pm.Normal("signed_scale", 0, pm.Data("scale_prior", layout.scale_prior)), centring.source
-    )
+    # A half-normal is the size of a normal. Through sinh, the sampler moves that normal along a straight line
+    # where the data cannot tell it from zero, and along its logarithm beyond. Either alone has a slow tail.
+    resolution = pm.Data("resolution", centring.resolution)
+    stretched = pm.Flat("stretched_scale", shape=resolution.shape)
+    signed = pm.Deterministic("signed_scale", resolution * pt.sinh(stretched))
+    normal = pm.Normal.dist(0, pm.Data("scale_prior", layout.scale_prior))
+    pm.Potential("hyperprior", (pm.logp(normal, signed) + pt.log(pt.cosh(stretched))).sum())
+    sd = _prior_sd(layout, signed, centring.source)
     centre, precision = pm.Data("centre", centring.centre), pm.Data("precision", centring.precision)
     narrowing = 1 / pt.sqrt(1 + pm.Data("information", centring.information) * sd**2)
     gain = precision * sd * narrowing**2

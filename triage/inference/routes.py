@@ -16,7 +16,7 @@ from triage.inference.sampler import Chains, Effort, sample
 from triage.inference.sums import Rows, all_rows, log_likelihood
 from triage.inference.surrogate import skews
 from triage.inference.weights import smoothed_weights
-from triage.model.diagnostics import Diagnostics
+from triage.model.diagnostics import ESS_LIMIT, Diagnostics
 from triage.model.fitted import DRAWS
 
 # Weighing a draw takes a pass over the stays. Every fourth is often enough, and successive ones are alike.
@@ -49,6 +49,9 @@ class Routes:
         attempt, watched = self._checked(chains, "fast")
         if attempt.diagnostics.failures:
             return attempt
+        # Weighing is slow on many stays, and does not mend draws that are too few with even weights.
+        if (even := least_weighted_ess(watched, attempt.weights)) < ESS_LIMIT:
+            return replace(attempt, diagnostics=replace(attempt.diagnostics, ess_min=even))
         log_ratios = np.full(chains.surrogate.shape, np.nan)
         for every in WEIGH_EVERY:
             wanted = np.arange(effort.draws) % every == 0

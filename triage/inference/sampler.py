@@ -60,16 +60,18 @@ def sample(
         return value.item(), np.concatenate((by_scale, by_standardised))
 
     def expand(point: np.ndarray) -> dict[str, np.ndarray]:
-        *_, coordinates, surrogate = density(point[: len(scales)], point[len(scales) :], *data)
+        *_, signed_scale, coordinates, surrogate = density(point[: len(scales)], point[len(scales) :], *data)
         return {
-            "scale": np.abs(point[: len(scales)]),
+            "scale": np.abs(signed_scale),
             "coordinates": coordinates,
             "surrogate": surrogate.ravel(),
         }
 
     def initial_point(seed: int) -> np.ndarray:
         generator = np.random.default_rng(seed)
-        return np.append(scales * generator.uniform(0.5, 1.5, len(scales)), generator.standard_normal(size))
+        scattered = scales * generator.uniform(0.5, 1.5, len(scales))
+        stretched = np.arcsinh(scattered / model["resolution"].get_value())
+        return np.append(stretched, generator.standard_normal(size))
 
     first = expand(initial_point(0))  # so that it compiles here, not in every chain's thread
     compiled = from_pyfunc(
@@ -115,11 +117,11 @@ def _run(compiled: PyFuncModel, effort: Effort, seed: int, progress: Callable[[f
 
 
 def _density(model: pm.Model) -> Callable:
-    """From (free variables, data) to the log density, its gradients, the coordinates and the surrogate."""
+    """From (free variables, data) to the log density, its gradients, scales, coordinates and surrogate."""
     key = tuple(variable.name for variable in model.data_vars)
     if key not in _compiled:
         surrogate = model.named_vars.get("surrogate", pt.zeros(()))
-        kept = model.replace_rvs_by_values([model["coordinates"], surrogate])
+        kept = model.replace_rvs_by_values([model["signed_scale"], model["coordinates"], surrogate])
         density = pm.pytensorf.rewrite_pregrad(model.logp())
         outputs = [density, *cast(list, pytensor.grad(density, model.value_vars)), *kept]
         data = {variable: variable.type(variable.name) for variable in model.data_vars}

@@ -1,6 +1,7 @@
 """Tables as CSV files that a spreadsheet opens without running anything in them."""
 
 import pandas as pd
+import pyarrow as pa
 
 # What a spreadsheet would take for a formula. A plain signed number is left as it is.
 _FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r\n]"  # noqa: RUF001
@@ -17,5 +18,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
     safe = table.copy(deep=False)
     for column in table.select_dtypes(include=["object", "str", "string", "category"]):
         safe[column] = _as_text(table[column])
+    for column in table.select_dtypes(float):  # Arrow writes numbers out in a fraction of pandas' time
+        safe[column] = pd.array(pa.array(table[column]).cast(pa.string()), "str")
     safe.columns = pd.Index(_as_text(table.columns.to_series()))
     return safe.to_csv(index=False, lineterminator="\n").encode()

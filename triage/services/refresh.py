@@ -11,26 +11,12 @@ from contextlib import suppress
 from filelock import FileLock
 
 from triage.errors import TriageError
-from triage.services.caseload import caseload
 from triage.services.data_quality import quality
-from triage.services.fairness import warm_fairness
 from triage.services.guard import Call, Caller, service
-from triage.services.model_review import warm_review
-from triage.services.monitoring import monitoring_summary
 from triage.services.permissions import Permission
-from triage.services.policy import warm_policy
 from triage.store import models, policies, stays
 
 WATCH_SECONDS = 2
-# The clinicians' comes first.
-_STEPS: tuple[Callable[[Call], object], ...] = (
-    caseload,
-    quality,
-    warm_policy,
-    warm_review,
-    warm_fairness,
-    monitoring_summary,
-)
 
 
 def refresh(caller: Caller) -> None:
@@ -57,7 +43,21 @@ def keep_warm(caller: Caller, stop: threading.Event) -> None:
 
 @service(Permission.OPERATE, "results.refresh")
 def _fill_cache(call: Call) -> None:
-    for step in _STEPS:
+    for step in _steps(call):
         # What cannot be worked out yet, its own page explains.
         with suppress(TriageError):
             step(call)
+
+
+def _steps(call: Call) -> list[Callable[[Call], object]]:
+    # Until there is a model, loading the libraries that judge one would only slow a first import.
+    if models.newest(call.db) is None:
+        return [quality]
+
+    from triage.services.caseload import caseload
+    from triage.services.fairness import warm_fairness
+    from triage.services.model_review import warm_review
+    from triage.services.monitoring import monitoring_summary
+    from triage.services.policy import warm_policy
+
+    return [caseload, quality, warm_policy, warm_review, warm_fairness, monitoring_summary]

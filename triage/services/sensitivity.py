@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from triage.errors import TriageError
-from triage.inference.sensitivity import refit_risks
 from triage.model.fitted import FittedModel
 from triage.progress import ProgressCallback, unwatched
 from triage.services.guard import Call, Caller, service
@@ -39,6 +38,8 @@ def start_sensitivity(caller: Caller, *, model_id: int | None = None) -> Job:
 
 
 def carry_out_sensitivity(caller: Caller, job_id: str, progress: ProgressCallback = unwatched) -> int:
+    from triage.inference.sensitivity import refit_risks  # Numba, which the web process does without
+
     with attending(caller, job_id, progress) as report:
         task = _read(caller, job_id=job_id)
         risks = refit_risks(task.model, task.fitting, task.held_out, task.version.mapping, progress=report)

@@ -8,7 +8,7 @@ from triage.charts.decision_curve import decision_curve_chart
 from triage.charts.model_review import changes_chart
 from triage.evaluation.estimate import describe
 from triage.evaluation.review.contest import Contest
-from triage.inference.sensitivity import MOST_FITTED, Topic
+from triage.inference.variants import MOST_FITTED, Topic
 from triage.services.model_review import Review, side_by_side
 from triage.services.models import ModelVersion, Register
 from triage.services.permissions import Permission

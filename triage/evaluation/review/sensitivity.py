@@ -8,7 +8,7 @@ import pandas as pd
 from triage.decision.policy import Policy
 from triage.evaluation.review.contest import offer_change
 from triage.evaluation.review.model_checks import Check, Grade
-from triage.inference.sensitivity import Topic
+from triage.inference.variants import Topic
 
 # Of offers made. More than this, from a choice that the data do not settle, calls for care.
 TOLERATED_SHARE = 0.2
