@@ -112,7 +112,7 @@ def test_a_model_whose_file_fails_its_checksum_scores_nobody(folder, fitted, tmp
 def test_mistakes_get_a_plain_message(folder, fitted, tmp_path):
     empty, stays = tmp_path / "empty", folder / "stays.csv"
     for workspace, arguments, words in [
-        (empty, ["fit"], "Import an extract first"),
+        (empty, ["fit"], "No stays have been imported"),
         (empty, ["evaluate"], "No model has been fitted"),
         (empty, ["score", stays, "--out", tmp_path / "out.csv"], "No model has been fitted"),
         (fitted, ["fit", "--holdout", "1.5"], "holdout should be less than 1"),

@@ -1,8 +1,10 @@
 """The card on which a clinician decides, and then follows an offer through.
 
-Each button is bound to the stay and to the assessment that were on screen when it was drawn.
+Each button is bound to the stay and to the assessment that were on screen when it was drawn. Streamlit
+keeps every widget's callback until its tab closes, so they are given ids and never a whole patient.
 """
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -93,15 +95,18 @@ def _show_standing(decision: Decision) -> None:
         st.menu_button(
             "Record what happened",
             steps,
-            format_func=lambda step: decision_words(decision.choice, step),
+            format_func=partial(decision_words, Choice.OFFER),
             key=key,
             on_click=_follow,
-            args=(decision, key),
+            args=(decision.id, key),
         )
 
 
 def _show_choices(patient: Patient) -> None:
     recommendation, standing = patient.assessment.recommendation, patient.decision
+    stay_id = patient.assessment.stay_id
+    # A note survives a refusal, but not a change of patient or a decision.
+    note_key = f"note {stay_id!r} {standing.id if standing else 0}"
     with st.container(horizontal=True, gap="xsmall"):
         for choice, label in BUTTONS.items():
             if standing and standing.choice == choice and standing.progress is None:
@@ -110,20 +115,21 @@ def _show_choices(patient: Patient) -> None:
                 (Recommendation.OFFER, Choice.OFFER),
                 (Recommendation.NO_OFFER, Choice.NO_OFFER),
             )
+            key, overrides = f"{choice} {patient.seen}", is_override(recommendation, choice)
             options: dict[str, Any] = {
-                "key": _key(patient, choice),
+                "key": key,
                 "type": "primary" if advised else "secondary",
                 "disabled": choice == Choice.OFFER and not patient.places.left,
                 "on_click": _decide,
-                "args": (patient, choice),
+                "args": (stay_id, patient.seen, choice, key if overrides else None, note_key),
             }
-            if is_override(recommendation, choice):
-                st.menu_button(label, REASONS[choice], format_func=lambda code: REASON_WORDS[code], **options)
+            if overrides:
+                st.menu_button(label, REASONS[choice], format_func=REASON_WORDS.__getitem__, **options)
             else:
                 st.button(label, **options)
     st.text_input(
         "Note (optional, without names)",
-        key=_note_key(patient),
+        key=note_key,
         max_chars=LONGEST_TEXT,
         placeholder="Note (optional, without names)",
         label_visibility="collapsed",
@@ -131,26 +137,16 @@ def _show_choices(patient: Patient) -> None:
     st.caption(places_sentence({"": patient.places}))
 
 
-def _key(patient: Patient, choice: Choice) -> str:
-    return f"{choice} {patient.seen}"
-
-
-def _note_key(patient: Patient) -> str:
-    """A note survives a refusal, but not a change of patient or a decision."""
-    return f"note {patient.assessment.stay_id!r} {patient.decision.id if patient.decision else 0}"
-
-
-def _decide(patient: Patient, choice: Choice) -> None:
-    shown, pressed = patient.assessment, st.session_state[_key(patient, choice)]
-    reason = pressed if is_override(shown.recommendation, choice) else None
-    note = st.session_state.get(_note_key(patient), "")
+def _decide(stay_id: str, seen: str, choice: Choice, reason_key: str | None, note_key: str) -> None:
+    reason = st.session_state[reason_key] if reason_key else None
+    note = st.session_state.get(note_key, "")
     with explained(_keep_refusal):
-        decide(caller(), stay_id=shown.stay_id, choice=choice, seen=patient.seen, reason=reason, note=note)
+        decide(caller(), stay_id=stay_id, choice=choice, seen=seen, reason=reason, note=note)
 
 
-def _follow(offer: Decision, key: str) -> None:
+def _follow(decision_id: int, key: str) -> None:
     with explained(_keep_refusal):
-        record_progress(caller(), decision_id=offer.id, progress=st.session_state[key])
+        record_progress(caller(), decision_id=decision_id, progress=st.session_state[key])
 
 
 def _keep_refusal(refusal: str) -> None:
