@@ -5,38 +5,27 @@ import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from triage.errors import TriageError
 
-if TYPE_CHECKING:
-    from triage.services.guard import Caller
-
 
 def run_job(root: Path, job_id: str) -> None:
+    """Refreshing here spares the server's own process that work."""
     from triage.services.fits import carry_out_fit
     from triage.services.guard import operator_at
     from triage.services.jobs import JobKind, recent_jobs
+    from triage.services.refresh import refresh
     from triage.services.sensitivity import carry_out_sensitivity, run_sensitivity
 
     caller = operator_at(root)
     job = next(status.job for status in recent_jobs(caller) if status.job.id == job_id)
     if job.kind is JobKind.FIT:
         model_id = carry_out_fit(caller, job_id).id
-        _work_out_evidence(caller, model_id)
+        refresh(caller)
         run_sensitivity(caller, model_id=model_id)
     else:
-        model_id = carry_out_sensitivity(caller, job_id)
-    _work_out_evidence(caller, model_id)
-
-
-def _work_out_evidence(caller: "Caller", model_id: int) -> None:
-    """What the Model review and Fairness pages will ask for, so that they need not."""
-    from triage.services.model_review import evaluation, fit_evidence, review
-
-    review(caller, model_id=model_id)
-    fit_evidence(caller, model_id=model_id)
-    evaluation(caller, model_id=model_id, search=True)
+        carry_out_sensitivity(caller, job_id)
+    refresh(caller)
 
 
 if __name__ == "__main__":

@@ -144,7 +144,10 @@ def audit_json(call: Call, version: ModelVersion, *, search: bool = False) -> di
 
 
 def warm_fairness(call: Call) -> None:
-    model_audit(call, models.in_use(call.db))
+    version = models.in_use(call.db)
+    model_audit(call, version)
+    comparisons(call, version)
+    unlisted_groups(call, version)
 
 
 def _noted(call: Call, model_id: int | None) -> ModelVersion:

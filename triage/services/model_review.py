@@ -95,7 +95,7 @@ def structure(call: Call, *, model_id: int) -> Structure:
 
 @service(Permission.VIEW_MODELS, "model.review")
 def fit_evidence(call: Call, *, model_id: int) -> FitEvidence:
-    return _fit_evidence(call, models.lineage(call.db, named_version(call, model_id))[-1])
+    return _fit_evidence(call, named_version(call, model_id))
 
 
 @service(Permission.VIEW_MODELS, "model.compare")
@@ -137,6 +137,7 @@ def warm_review(call: Call) -> None:
     """For the version that the page opens on."""
     if version := next((v for v in models.versions(call.db) if v.state is not State.RETIRED), None):
         review_of(call, version)
+        _fit_evidence(call, version)
 
 
 def _withdrawn_imports(call: Call, version: ModelVersion) -> str:
@@ -155,6 +156,8 @@ def _structure(call: Call, version: ModelVersion) -> Structure:
 
 
 def _fit_evidence(call: Call, version: ModelVersion) -> FitEvidence:
+    version = models.lineage(call.db, version)[-1]  # a recalibration has no fitted stays of its own
+
     def compute() -> FitEvidence:
         model, stays = (
             models.load_model(call.workspace, version),

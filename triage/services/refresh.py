@@ -60,4 +60,4 @@ def _steps(call: Call) -> list[Callable[[Call], object]]:
     from triage.services.monitoring import monitoring_summary
     from triage.services.policy import warm_policy
 
-    return [caseload, quality, warm_policy, warm_review, warm_fairness, monitoring_summary]
+    return [caseload, quality, warm_policy, monitoring_summary, warm_fairness, warm_review]
