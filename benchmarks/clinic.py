@@ -32,7 +32,7 @@ LEAST_YEARS = 0.4
 
 type Times = tuple[float, float, float]  # waited, then the server's and the browser's processor time
 
-# Resolves with the milliseconds from the next `start` event until `shown` is truthy and differs from what it was.
+# Resolves with the milliseconds from the next `start` event until `shown` is truthy and has changed.
 STOPWATCH = """([shown, start]) => {
     const read = new Function(`return ${shown}`), before = read();
     window.waited = new Promise(done => {

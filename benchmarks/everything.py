@@ -27,6 +27,7 @@ from triage.web.navigation import PAGES
 
 SEED = 2718  # used nowhere else, so nothing was tuned to these stays
 VISITS = 3
+READING_MS = 3000  # for signing in, and for reading the first page
 COMMANDS = {
     "--help": "--help",
     "simulate": f"simulate --stays {{stays}} --seed {SEED} --out stays.csv",
@@ -78,9 +79,9 @@ DRAWN = """document.title.startsWith('{title}')
     && document.querySelector('[data-test-script-state=notRunning] h1')
     && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]')
     && !document.querySelector('[data-testid=stPlotlyChart]:not(:has(.main-svg))')"""
-
-TAB_DRAWN = """[...document.querySelectorAll('[role=tab][aria-selected=true]')].some(tab => tab.innerText == "{name}")
-    && [...document.querySelectorAll('[role=tabpanel]')].at(-1).querySelector('[data-testid=stElementContainer]')
+TAB_DRAWN = """[...document.querySelectorAll('[role=tab][aria-selected=true]')]
+        .some(tab => tab.innerText == "{name}")
+    && [...document.querySelectorAll('[role=tabpanel]')].at(-1).querySelector('.stElementContainer')
     && """ + DRAWN.format(title="")
 
 
@@ -111,7 +112,11 @@ def pages(folder, _):
         memory = psutil.Process(server.process.pid).memory_info
         yield "server start", time.perf_counter() - began, memory().rss / 2**20
         page = new_page(browser)
+        page.wait_for_timeout(READING_MS)
         enter_as(page, server, everyone)
+        loaded = page.evaluate("performance.now() - 400")  # less the time that `settle` waits to be sure
+        yield "Streamlit and the first page", loaded / 1000, memory().rss / 2**20
+        page.wait_for_timeout(READING_MS)
         waits = {}
         for _ in range(1 + VISITS):
             for title in [entry.title for entry in PAGES[2:]] + ["Worklist"]:

@@ -13,6 +13,7 @@ from triage.services.permissions import ROLE_NAMES, Actor, Permission
 from triage.services.sign_in import SHORTEST_PASSWORD, change_password, sign_out
 from triage.web import session
 from triage.web.components import confirm, explained, show_confirmation
+from triage.web.preloading import preload_charts
 from triage.web.text import plain
 
 WATCH_SECONDS = 10
@@ -63,6 +64,8 @@ def run_page() -> None:
     if page is not start:
         # One container, whether or not there are notices, so that the page below keeps its state.
         with st.container(key="notices"):
+            if actor.may(Permission.VIEW_MODELS):  # a clinician's pages have no Plotly chart
+                preload_charts()
             show_confirmation()
             for notice in notices(session.caller()):
                 st.warning(plain(notice), icon=":material/warning:")
