@@ -43,10 +43,11 @@ def whole_process() -> tuple[float, float, dict]:
 @click.option("--textbook", is_flag=True, help="Run textbook PyMC too. At the default draws it takes hours.")
 @click.option("--draws", default=EFFORTS[0].draws, show_default=True, help="A chain, for textbook PyMC.")
 @click.option("--tune", default=400, show_default=True, help="A chain, for textbook PyMC.")
+@click.option("--patience", type=float, help="Stop textbook PyMC at this many times Triage's seconds.")
 @click.option(
     "--many-hospitals", is_flag=True, help="Instead fit 80,000 stays from 3,000 simulated hospitals."
 )
-def main(textbook: bool, draws: int, tune: int, many_hospitals: bool) -> None:
+def main(textbook: bool, draws: int, tune: int, patience: float | None, many_hospitals: bool) -> None:
     if many_hospitals:
         found = fit_model(known_truth(80_000, 0, hospitals=3000, hospital_sd=0.5), INPUTS).model.diagnostics
         print(f"3,000 hospitals, SD 0.5    {found.seconds:6.1f} s  {found}")
@@ -73,11 +74,12 @@ def main(textbook: bool, draws: int, tune: int, many_hospitals: bool) -> None:
     print(f"Scoring 100,000 stays      {time.perf_counter() - started:6.1f} s  with intervals", flush=True)
 
     if textbook:
-        slow, effective = textbook_fit(fitting, spec, draws=draws, tune=tune)
+        limit = patience and patience * seconds
+        slow, reached = textbook_fit(fitting, spec, draws=draws, tune=tune, most_seconds=limit)
         print(
             f"Textbook PyMC              {slow:6.1f} s  {slow / seconds:.0f} times as long, for "
             f"{CHAINS} chains of {tune} + {draws} draws against {EFFORTS[0].tune} + {EFFORTS[0].draws}; "
-            f"least ESS {effective:.0f} against {fit['ess_min']:.0f}"
+            f"{reached}, where Triage's least ESS is {fit['ess_min']:.0f}"
         )
 
 

@@ -4,6 +4,7 @@ import time
 
 import arviz as az
 import numpy as np
+import nutpie
 import pandas as pd
 import pymc as pm
 
@@ -32,18 +33,21 @@ def textbook_model(stays: pd.DataFrame, spec: ModelSpec) -> pm.Model:
     return model
 
 
-def textbook_fit(stays: pd.DataFrame, spec: ModelSpec, *, draws: int, tune: int) -> tuple[float, float]:
-    """Seconds, compiling included, and the least effective sample size."""
+def textbook_fit(
+    stays: pd.DataFrame, spec: ModelSpec, *, draws: int, tune: int, most_seconds: float | None
+) -> tuple[float, str]:
+    """Seconds, compiling included, and how far it got. `pm.sample` would choose nutpie too."""
     started = time.perf_counter()
-    with textbook_model(stays, spec):
-        data = pm.sample(
-            draws,
-            tune=tune,
-            chains=CHAINS,
-            random_seed=0,
-            progressbar=False,
-            compute_convergence_checks=False,
-        )
+    compiled = nutpie.compile_pymc_model(textbook_model(stays, spec))
+    sampler = nutpie.sample(
+        compiled, draws=draws, tune=tune, chains=CHAINS, seed=0, progress_bar=False, blocking=False
+    )
+    try:
+        data = sampler.wait(timeout=most_seconds and most_seconds - (time.perf_counter() - started))
+    except TimeoutError:
+        seconds, data = time.perf_counter() - started, sampler.abort()
+        made = sum(int(data[part]["scale"][..., 0].count()) for part in ("warmup_posterior", "posterior"))
+        return seconds, f"stopped after {made:,} of its {CHAINS * (tune + draws):,} iterations"
     seconds = time.perf_counter() - started
     effective = az.ess(data, var_names=["scale", "coefficient"])
-    return seconds, min(float(effective[name].min()) for name in ("scale", "coefficient"))
+    return seconds, f"least ESS {min(float(effective[name].min()) for name in ('scale', 'coefficient')):.0f}"
