@@ -50,7 +50,8 @@ adjusted = (
     [f"Outcomes are adjusted for the {audit.supported:,} stays that had support."] if audit.supported else []
 )
 elsewhere = ["These findings are of listed subgroups: open Unlisted groups for the rest."] if headings else []
-if cautions := adjusted + audit.limits + elsewhere:
+pooled = ["Their ratios are pooled, so differ a little from a subgroup’s own."] if audit.flagged else []
+if cautions := adjusted + audit.limits + elsewhere + pooled:
     st.caption(plain(" ".join(cautions)))
 if attribute is None:
     show_unlisted(model_id)

@@ -50,16 +50,41 @@ def test_accounts_from_the_command_line(tmp_path):
     assert (account["roles"], account["hospitals"], account["active"]) == (["lead"], ["N"], False)
 
 
-def test_verify_exits_zero_only_while_the_log_is_intact(tmp_path):
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_an_account_is_limited_only_to_hospitals_that_have_stays(demo):
+    add = "account", "add", "nurse", "--role", "clinician", "--workspace", demo.root
+    assert "'Heron Bay'" in triage(*add, "--hospital", "Herring Bay").stderr
+    assert triage(*add, "--hospital", "heron bay ").exit_code == 0
+    assert "clinician; Heron Bay\n" in triage("account", "list", *add[-2:]).stdout
+
+
+@pytest.mark.parametrize("command", ["audit verify", "audit export --out log.csv", "backup --out all.zip"])
+def test_a_check_or_copy_of_a_mistyped_workspace_fails_and_makes_nothing(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = triage(*command.split(), "--workspace", "typo")
+    assert (result.exit_code, list(tmp_path.iterdir())) == (1, [])
+    assert "There is no workspace at typo" in result.stderr
+
+
+def test_an_export_with_its_days_the_wrong_way_round_is_refused(tmp_path):
+    operator_at(tmp_path)
+    days = "--from", "2026-02-01", "--to", "2026-01-01"
+    result = triage("audit", "export", "--out", tmp_path / "log.csv", *days, "--workspace", tmp_path)
+    assert "is after the last" in result.stderr
+
+
+def test_verify_and_backup_exit_zero_only_while_the_log_is_intact(tmp_path):
+    operator_at(tmp_path)
     for _ in range(3):
         assert triage("audit", "verify", "--workspace", tmp_path).exit_code == 0
     with sqlite3.connect(tmp_path / "triage.db") as db:
         db.executescript(
             "DROP TRIGGER audit_log_no_update; UPDATE audit_log SET actor = 'x' WHERE number = 2"
         )
-    result = triage("audit", "verify", "--workspace", tmp_path)
-    assert result.exit_code == 1
-    assert "Entry 2 was edited" in result.stdout
+    for command in (["audit", "verify"], ["backup", "--out", tmp_path / "all.zip"]):
+        result = triage(*command, "--workspace", tmp_path)
+        assert result.exit_code == 1
+        assert "Entry 2 was edited" in result.stdout
 
 
 def test_a_backup_taken_during_writes_restores_whole(demo, signed_in, tmp_path):

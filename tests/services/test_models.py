@@ -120,6 +120,7 @@ def test_independent_review_falls_overdue_and_needs_someone_uninvolved(demo, ann
             cat, model_id=new, passed=True, findings="Fine", next_review=today + timedelta(days=400)
         )
     lifecycle.sign_off(cat, model_id=new, passed=False, findings="Understates one group")
+    assert lifecycle.register(ann).review_due == today + timedelta(days=90)
     assert ["needs changes" in notice for notice in lifecycle.notices(ann)] == [True]
     lifecycle.sign_off(cat, model_id=new, passed=True, findings="Acceptable")
     assert lifecycle.notices(ann) == []

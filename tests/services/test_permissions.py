@@ -28,7 +28,7 @@ TABLE = {
     "lead": "policy.adopt",
     "lead analyst": "model.approve model.retire model.roll_back alert.acknowledge",
     "lead auditor": "decision.search decision.view",
-    "lead analyst auditor": """policy.view model.list model.review model.compare model.evaluate job.list
+    "lead analyst auditor": """policy.view model.list model.view model.compare model.evaluate job.list
         job.found_interrupted fairness.view fairness.decisions fairness.export monitoring.view alert.raise
         report.export recommendations.suspend recommendations.resume""",
     "analyst": """data.upload data.preview data.check data.import data.withdraw data.corrections

@@ -136,7 +136,12 @@ def resume(reason: str, workspace: Path | None) -> None:
 @_model_argument
 @click.option("--findings", required=True, help="What the review found.")
 @click.option("--changes-needed", is_flag=True, help="The model is not fit to continue as it is.")
-@click.option("--next-review", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="[default: in a year]")
+@click.option(
+    "--next-review",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="DATE",
+    help="[default: in a year, or 90 days if changes are needed]",
+)
 @workspace_option
 def sign_off(
     model_id: int, findings: str, changes_needed: bool, next_review: datetime | None, workspace: Path | None

@@ -9,7 +9,7 @@ from triage.cli.options import (
     OUT_FILE,
     emit_json,
     json_option,
-    operator,
+    operator_of_existing,
     required,
     workspace_option,
     write_out,
@@ -30,7 +30,7 @@ def verify(workspace: Path | None, as_json: bool) -> None:
     """Exit 0 only if the audit log is intact; otherwise name the first altered entry."""
     from triage.services.audit_log import verify_log
 
-    verification = verify_log(operator(workspace))
+    verification = verify_log(operator_of_existing(workspace))
     if as_json:
         emit_json({"intact": verification.intact, **vars(verification)})
     else:
@@ -59,7 +59,7 @@ def export(
     search = Search(
         patient, actor, first_day=first.date() if first else None, last_day=last.date() if last else None
     )
-    write_out(out, export_log(operator(workspace), search=search))
+    write_out(out, export_log(operator_of_existing(workspace), search=search))
     click.echo(f"Wrote {out}.")
 
 
@@ -67,11 +67,13 @@ def export(
 @click.option("--out", type=OUT_FILE, required=True, metavar="ZIP")
 @workspace_option
 def backup(out: Path, workspace: Path | None) -> None:
-    """Copy the whole workspace to one file, even while serving."""
+    """Copy the whole workspace to one file, even while serving, and verify its audit log."""
     from triage.services.backups import back_up
 
-    back_up(operator(workspace), out=out.resolve())
+    verification = back_up(operator_of_existing(workspace), out=out.resolve())
     click.echo(f"Wrote {out}. It holds patient data and the audit key, unencrypted: keep it safe.")
+    click.echo(verification.sentence)
+    raise SystemExit(0 if verification.intact else 1)
 
 
 @click.command()

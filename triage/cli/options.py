@@ -32,20 +32,20 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 class _OutFile(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
         path = Path(str(super().convert(value, param, ctx)))
+        if path.is_dir():
+            self.fail(f"{path} exists already, as a folder. Choose another name.", param, ctx)
         if not path.parent.is_dir():
             self.fail(f"The folder {path.parent} does not exist. Create it, or choose another.", param, ctx)
         return path
 
 
 # Checked before the work begins, so that a mistyped folder does not cost a long run.
-OUT_FILE = _OutFile(dir_okay=False, writable=True)
+OUT_FILE = _OutFile(writable=True)
 
 
 def required(workspace: Path | None) -> Path:
     if workspace is None:
-        raise TriageError(
-            "Say which workspace to use, with --workspace DIR or TRIAGE_WORKSPACE. A new folder is created."
-        )
+        raise TriageError("Say which workspace to use, with --workspace DIR or TRIAGE_WORKSPACE.")
     return workspace
 
 
@@ -53,6 +53,14 @@ def operator(workspace: Path | None) -> "Caller":
     from triage.services.guard import operator_at
 
     return operator_at(required(workspace))
+
+
+def operator_of_existing(workspace: Path | None) -> "Caller":
+    """For checks and copies, which must not report success on a new, empty workspace at a mistyped path."""
+    from triage.services.backups import require_workspace
+
+    require_workspace(required(workspace))
+    return operator(workspace)
 
 
 def refresh_pages(caller: "Caller") -> None:

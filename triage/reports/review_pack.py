@@ -1,5 +1,7 @@
 """The review pack: one printable HTML file with no script, no outside request and no patient's row."""
 
+import math
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from triage.charts.calibration import axis_top
@@ -10,6 +12,12 @@ from triage.evaluation.small_cells import HIDDEN, LEAST_SHOWN
 from triage.model import diagnostics
 from triage.reports.audit_tables import TOO_FEW, offer_cells, performance_cells
 
+
+def _across(ratio: float) -> float:
+    """Pixels from the left of a whisker, on a log scale that ends just beyond a half and twice."""
+    return round(60 + 50 * math.log2(min(max(ratio, 1 / 2.2), 2.2)), 1)
+
+
 _templates = Environment(
     loader=PackageLoader("triage.reports"),
     autoescape=True,
@@ -17,7 +25,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"estimate": describe, "day": "{:%d %b %Y}".format, "spec": format}
+_templates.filters |= {"estimate": describe, "day": "{:%d %b %Y}".format, "spec": format, "across": _across}
 _templates.globals |= {
     "HIDDEN": HIDDEN,
     "LEAST_SHOWN": LEAST_SHOWN,

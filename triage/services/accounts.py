@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from triage.errors import TriageError
+from triage.phrases import quoted
 from triage.roles import Role
 from triage.services.guard import Call, service
 from triage.services.permissions import Permission
@@ -73,10 +74,28 @@ def list_accounts(call: Call) -> list[AccountSummary]:
 @service(Permission.MANAGE_ACCOUNTS, "account.list")
 def known_hospitals(call: Call) -> list[str]:
     """The hospitals that an account can be limited to."""
+    return _imported_hospitals(call)
+
+
+def _imported_hospitals(call: Call) -> list[str]:
     from triage.store.stays import current_cohort  # pandas is slow to import, and signing in needs none
 
     cohort = current_cohort(call.db, call.workspace)
     return list(cohort.stays["hospital"].cat.categories) if cohort and "hospital" in cohort.stays else []
+
+
+def _as_spelt(call: Call, typed: Sequence[str], kept: Sequence[str] = ()) -> tuple[str, ...]:
+    """A misspelt hospital would show nobody. Before the first import, any name is taken on trust."""
+    names = tuple(name.strip() for name in typed)
+    if not names or not (imported := _imported_hospitals(call)):
+        return names
+    known = {name.casefold(): name for name in (*kept, *imported)}
+    if unknown := [name for name in names if name.casefold() not in known]:
+        raise TriageError(
+            f"No imported stay is at {quoted(unknown)}. Import its stays first, or choose from "
+            f"{quoted(imported, most=10)}."
+        )
+    return tuple(known[name.casefold()] for name in names)
 
 
 @service(Permission.MANAGE_ACCOUNTS, "account.add", changes=True)
@@ -85,7 +104,7 @@ def add_account(call: Call, *, name: str, roles: Sequence[Role], hospitals: Sequ
     name = account_name(name)
     if accounts.named(call.db, name):
         raise TriageError(f"There is already an account named {name}. Choose another name.")
-    _save(call, Account(name, _in_order(roles), call.now, tuple(hospitals)))
+    _save(call, Account(name, _in_order(roles), call.now, _as_spelt(call, hospitals)))
     return accounts.invite(call.db, name, call.now)
 
 
@@ -105,7 +124,7 @@ def change_account(
             raise TriageError("This account's roles come from single sign-on. Change its groups there.")
         account = replace(account, roles=_in_order(roles))
     if hospitals is not None:
-        account = replace(account, hospitals=tuple(hospitals))
+        account = replace(account, hospitals=_as_spelt(call, hospitals, account.hospitals))
     if active is not None:
         account = replace(account, active=active)
     _save(call, account)

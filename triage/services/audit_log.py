@@ -30,6 +30,8 @@ class LogChoices:
 
 
 def _note_search(call: Call, search: Search) -> None:
+    if search.first_day and search.last_day and search.first_day > search.last_day:
+        raise TriageError(f"The first day, {search.first_day}, is after the last. Swap them.")
     call.note(
         patient=search.patient, search={k: v for k, v in asdict(search).items() if v and k != "patient"}
     )

@@ -62,7 +62,7 @@ class FitEvidence:
     rates: dict[str, pd.DataFrame]
 
 
-@service(Permission.VIEW_MODELS, "model.review")
+@service(Permission.VIEW_MODELS, "model.view")
 def review(call: Call, *, model_id: int | None = None) -> Review:
     return review_of(call, named_version(call, model_id))
 
@@ -88,12 +88,12 @@ def evaluation(call: Call, *, model_id: int | None = None, search: bool = False)
     }
 
 
-@service(Permission.VIEW_MODELS, "model.review")
+@service(Permission.VIEW_MODELS, "model.view")
 def structure(call: Call, *, model_id: int) -> Structure:
     return _structure(call, named_version(call, model_id))
 
 
-@service(Permission.VIEW_MODELS, "model.review")
+@service(Permission.VIEW_MODELS, "model.view")
 def fit_evidence(call: Call, *, model_id: int) -> FitEvidence:
     return _fit_evidence(call, named_version(call, model_id))
 

@@ -96,14 +96,14 @@ def resume(call: Call, *, reason: str) -> None:
 def sign_off(
     call: Call, *, model_id: int, passed: bool, findings: str, next_review: date | None = None
 ) -> date:
-    """Record an independent review of the live model. Gives the date of the next, a year on unless set."""
+    """Record an independent review of the live model. Gives the date of the next."""
     version = named_version(call, model_id)
     if version.state is not State.APPROVED:
         raise TriageError(f"Model {model_id} is not live. An independent review is of the model in use.")
     if bar := _bar_to_sign_off(call, version):
         raise Refused(bar)
     earliest, latest = _next_review_range(call)
-    next_review = next_review or latest
+    next_review = next_review or (latest if passed else call.now.date() + model_events.FIRST_REVIEW)
     if not earliest <= next_review <= latest:
         raise TriageError(f"Set the next review between {earliest} and {latest}.")
     call.note(passed=passed, next_review=str(next_review))

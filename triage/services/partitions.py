@@ -34,7 +34,7 @@ def fit_folder(
         done.fit,
         request=request,
         mapping=done.mapping,
-        data_version=done.checksum,
+        data_version=done.checksum + models.OF_PARTITIONS,
         fitting=done.fitting,
         held_out=done.held_out,
         author=author,

@@ -42,11 +42,13 @@ def _pack(call: Call, model_id: int | None, warnings: list[str]) -> bytes:
 
 def _data_and_model(call: Call, version: ModelVersion) -> dict[str, object]:
     model, cohort = models.load_model(call.workspace, version), current_cohort(call.db, call.workspace)
+    fitted = models.lineage(call.db, version)[-1]
     fitting, held_out = (
         models.fitting_stays(call.workspace, version),
         models.held_out(call.workspace, version),
     )
     return {
+        "partitioned": fitted if fitted.data_version.endswith(models.OF_PARTITIONS) else None,
         "imports": imports(call.db),
         "data_changed": data_version(call.db) != version.data_version,
         "flow": cohort and pack_tables.flow_counts(cohort.flow),
@@ -94,5 +96,6 @@ def _governance(call: Call, version: ModelVersion) -> dict[str, object]:
         "reviews": [
             event for event in events if event.model == version.id and event.kind in model_events.REVIEWS
         ],
+        "audit_log": call.workspace.chain.verify(call.workspace.engine),
         "review_due": model_events.review_due(call.db),
     }

@@ -21,6 +21,10 @@ FILES_FOLDER = "files"
 _SIGN_IN_STATE = ("sign_ins", "invitations")  # a restored copy must not revive them
 
 
+def holds_workspace(root: Path) -> bool:
+    return any((root / name).exists() for name in (KEY_FILE, DATABASE_FILE, FILES_FOLDER))
+
+
 def _copy_database(source: Engine, target: Engine) -> None:
     """Copy one snapshot, in the format it has, to an empty database."""
     with transaction(source, changes=False) as old, transaction(target, changes=True) as new:
@@ -62,7 +66,7 @@ def write_backup(root: Path, engine: Engine, out: Path) -> None:
 
 def restore_backup(backup: Path, root: Path, postgres: Engine | None) -> None:
     """Unpack and check a backup, and only then move it into `root`, and into PostgreSQL if given."""
-    if any((root / name).exists() for name in (KEY_FILE, DATABASE_FILE, FILES_FOLDER)):
+    if holds_workspace(root):
         raise TriageError(f"{root} already holds a workspace. Restore into a new folder.")
     with tempfile.TemporaryDirectory(dir=root, prefix=".") as scratch:
         staged = Path(scratch)

@@ -29,6 +29,7 @@ from triage.store.schema import UtcTime, metadata
 from triage.store.tables import read_table
 from triage.store.workspace import Workspace
 
+OF_PARTITIONS = " (partitions)"  # ends the data version of a model whose stays were never imported
 _LIVE = text("state = 'approved'")
 
 model_table = Table(

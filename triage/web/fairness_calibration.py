@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from triage.charts.calibration import calibration_panels, curve_table
-from triage.charts.fairness import MOST_ROWS, subgroup_forest, subgroup_panels
+from triage.charts.fairness import MOST_PANELS, MOST_ROWS, subgroup_forest, subgroup_panels
 from triage.evaluation.calibration import LEAST_EVENTS
 from triage.evaluation.fairness.audit import Audit
 from triage.evaluation.fairness.verdicts import CERTAIN, TOLERANCE, Subgroup
@@ -43,6 +43,8 @@ def _table(groups: list[Subgroup]) -> pd.DataFrame:
 def show_curves(groups: list[Subgroup], key: str = "curves") -> None:
     if panels := subgroup_panels(groups):
         chart(panels, curve_table({group.name: group.curve for group in groups if group.curve}), key=key)
+        if (drawn := min(sum(bool(group.curve) for group in groups), MOST_PANELS)) < len(groups):
+            st.caption(f"{drawn} are drawn, the flagged and the largest. The table has all {len(groups)}.")
     else:
         st.info(f"No subgroup here has the {LEAST_EVENTS} readmissions that a curve needs.")
     st.dataframe(_table(groups).assign(Subgroup=[group.name for group in groups]), hide_index=True)

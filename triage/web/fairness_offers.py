@@ -80,6 +80,10 @@ def show_real_decisions(split: Split) -> None:
             {group.name: group.actions for group in groups}, DECISION_FIGURES, "action figure"
         )
     st.dataframe(pd.DataFrame(map(decided_counts, [*groups, everyone])), hide_index=True)
+    st.caption(
+        "Each stay counts by the decision that stands, so an override that was later reversed is not here. "
+        "Governance lists every override."
+    )
     st.markdown("**Whom the real offers reached**, where the outcome is known")
     if not any(group.reach for group in groups):
         st.info(
@@ -108,8 +112,8 @@ def show_trade_offs(model_id: int, split: Split) -> None:
         "alike. The Policy page includes doubt about the effect, so its range is much wider."
     )
     st.caption(
-        "Each rule makes the live policy’s number of offers among the held-out stays, with places pooled "
-        "across hospitals. Percentages run from the lowest subgroup to the highest. The two equalising "
+        "Each rule makes the live policy’s number of offers among the held-out stays. "
+        "Percentages run from the lowest subgroup to the highest. The two equalising "
         "rules give each subgroup its own threshold; Triage shows their cost and never applies them."
     )
     numbers = pd.DataFrame(rule_subgroup_rows(rules))

@@ -206,9 +206,11 @@ def _sign_off(version: ModelVersion, models: Register) -> None:
     earliest, latest = models.next_review_range
     with st.form("sign-off", border=False):
         outcomes = {"Fit to continue": True, "Changes needed": False}
-        outcome = st.radio(f"Model {version.id} is", outcomes, index=None, horizontal=True)
+        outcome = st.radio(f"Outcome for model {version.id}", outcomes, index=None, horizontal=True)
         findings = st.text_area("What the review found", max_chars=LONGEST_TEXT)
-        next_review = st.date_input("Next review by", latest, earliest, latest)
+        next_review = st.date_input(
+            "Next review by (if empty: in a year, or 90 days if changes are needed)", None, earliest, latest
+        )
         if st.form_submit_button("Sign off", type="primary"):
             if outcome is None:
                 st.error("Say whether the model is fit to continue.")

@@ -38,7 +38,7 @@ def test_each_rule_meets_its_criterion_with_the_same_offers_and_pays_for_it(stay
     assert width(rates, "offer_rate") < 0.001
     assert max(sensitivity.change.high, rates.change.high) < 0
     assert width(sensitivity, "ppv") > width(one, "ppv")
-    assert f"readmissions prevented by {rates.change.value:.1f} (" in conflict_sentences(rules)[1]
+    assert f"readmissions prevented by {rates.change.value:.1f} (" in conflict_sentences(rules)[2]
 
 
 def test_equal_offer_rates_agree_with_taking_each_subgroups_highest_risks(stays):
