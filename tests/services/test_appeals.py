@@ -5,7 +5,7 @@ import pytest
 from tests.clinic import everyone, first, logged, look_and_decide, set_policy
 from triage.errors import Refused, TriageError
 from triage.services.appeals import appeal_evidence, decide_appeal, latest_stay, list_appeals, lodge_appeal
-from triage.services.decisions import decision_record, find_decisions
+from triage.services.decisions import decision_record, find_decisions, record_progress
 from triage.services.demo_activity import seed_activity
 from triage.services.patients import find_patients, view_patient
 from triage.services.worklist import View
@@ -106,3 +106,18 @@ def test_a_record_number_is_found_in_either_case(nurse, lead, appeal):
     assert [made.stay_id for made in find_decisions(lead, patient_id=typed)] == [appeal.stay_id]
     assert latest_stay(lead, patient_id=typed) == appeal.stay_id
     assert find_patients(nurse, search=typed)["patient_id"].tolist() == [appeal.patient_id]
+
+
+@pytest.mark.parametrize(("outcome", "to_review"), [("upheld", True), ("not upheld", False)])
+def test_the_ward_learns_the_outcome_and_keeps_an_upheld_offer_until_the_patient_answers(
+    nurse, lead, appeal, outcome, to_review
+):
+    seen = appeal_evidence(lead, appeal_id=appeal.id).seen
+    decide_appeal(lead, appeal_id=appeal.id, outcome=outcome, explanation="Looked again", seen=seen)
+    patient = view_patient(nurse, stay_id=appeal.stay_id)
+    assert patient.appeal_outcome == outcome
+    assert everyone(nurse).set_index("stay_id").loc[appeal.stay_id, "appeal_outcome"] == outcome
+    assert (appeal.stay_id in set(everyone(nurse, View.TO_REVIEW)["stay_id"])) == to_review
+    if to_review:
+        record_progress(nurse, decision_id=patient.decision.id, progress="accepted")
+        assert appeal.stay_id not in set(everyone(nurse, View.TO_REVIEW)["stay_id"])

@@ -36,10 +36,8 @@ def chance_words(chance: float) -> str:
 
 
 def risk_sentence(risk: float, low: float, high: float) -> str:
-    return (
-        f"About {in_100(risk)} in 100 patients like this return within 30 days "
-        f"(likely {in_100(low)} to {in_100(high)})."
-    )
+    likely = f" (likely {in_100(low)} to {in_100(high)})" if in_100(low) < in_100(high) else ""
+    return f"About {in_100(risk)} in 100 patients like this return within 30 days{likely}."
 
 
 def grounds(assessment: Assessment) -> str:

@@ -24,17 +24,24 @@ def patient_letter(
     assessment: Assessment,
     *,
     name: str,
+    record: str,
     choice: str | None,
+    appeal: str | None,
     written: date,
     simulated: bool,
     withheld: bool = False,
 ) -> str:
-    """Self-contained HTML. `withheld` says that the decider saw a score which may not be shown now."""
+    """Self-contained HTML. `choice` is the decision, or what became of an offer.
+
+    `appeal` is "open" or an outcome. `withheld` says that the decider saw a score which may not be shown now.
+    """
     score = assessment.score
     drivers = [d for d in (score.drivers if score else ()) if d.column not in (None, *NOT_ABOUT_THE_PATIENT)]
     return _templates.get_template("patient_letter.html").render(
         name=name,
+        record=record,
         choice=choice,
+        appeal=appeal,
         written=written,
         simulated=simulated,
         score=score,
@@ -51,13 +58,13 @@ def _reasons(drivers: list[Driver]) -> list[str]:
 
 
 def _lay_words(driver: Driver) -> str:
-    """Without diagnosis codes, measurements, their units or group numbers."""
+    """Without measurements or group numbers, and naming no diagnosis, since others at home may read it."""
     if driver.column in PLAIN_NUMBERS:
         return driver.words
-    if diagnosis_number(driver.column or ""):
-        return _LAST_BRACKET.sub("", driver.words)
+    if number := diagnosis_number(driver.column or ""):
+        return "The main reason for this stay" if number == 1 else "Your other health conditions"
     if driver.column == "deprivation":
         return "Your social and financial circumstances"
     name, colon, value = driver.words.partition(": ")
     name = _LAST_BRACKET.sub("", name)
-    return name if re.search(r"\d", value) else f"{name}{colon}{value}"
+    return f"What was recorded for “{name}”" if re.search(r"\d", value) else f"{name}{colon}{value}"

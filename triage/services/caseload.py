@@ -96,9 +96,11 @@ def places_today(call: Call, live: PolicyVersion, hospitals: list[str]) -> dict[
 
 def caseload(call: Call) -> Caseload:
     advice, live, appealed = adviser(call), live_policy(call.db), appeals.under_appeal(call.db)
+    heard = appeals.outcomes(call.db, call.now - FOLLOWED_FOR)
     state = (advice.model_id, advice.by_hand, live.id, decisions.revision(call.db), appealed, today(call))
+    key = _source(call), state, tuple(heard.items())
     return call.workspace.cache.get(
-        "caseload", (_source(call), state), lambda: _caseload(call, advice, live, appealed), disk=False
+        "caseload", key, lambda: _caseload(call, advice, live, appealed, heard), disk=False
     )
 
 
@@ -108,7 +110,9 @@ def _source(call: Call) -> tuple[str | None, str | None]:
     return data_version(call.db), version.held_out_file if version else None
 
 
-def _caseload(call: Call, advice: Adviser, live: PolicyVersion, appealed: frozenset[str]) -> Caseload:
+def _caseload(
+    call: Call, advice: Adviser, live: PolicyVersion, appealed: frozenset[str], heard: dict[str, str]
+) -> Caseload:
     cohort, cache, key = cohort_of(call), call.workspace.cache, (_source(call), advice.model_id)
     rows = cache.get("listed", key, lambda: _scored(call, _listed(call, cohort), advice))
     # An offer or an appeal keeps a patient on the list after they have gone home.
@@ -127,6 +131,7 @@ def _caseload(call: Call, advice: Adviser, live: PolicyVersion, appealed: frozen
         by_stay = pd.Series({stay: getattr(found, name) for stay, found in standing.items()}, dtype="str")
         rows[name] = by_stay.reindex(rows["stay_id"]).fillna("").to_numpy()
     rows["appealed"] = rows["stay_id"].isin(appealed)
+    rows["appeal_outcome"] = pd.Series(heard, dtype="str").reindex(rows["stay_id"]).fillna("").to_numpy()
     rows["waiting"] = rows["choice"].isin(["", Choice.DEFER]) & (rows["excluded"] == "")
     places = places_today(call, live, sorted(rows["hospital"].unique()))
     advised = rows["waiting"] & rows["risk"].notna()

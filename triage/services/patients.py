@@ -43,6 +43,7 @@ class Patient:
     places: Places
     to_find_out: list[tuple[Fact, Information]]
     appealed: bool
+    appeal_outcome: str | None  # of the latest that was decided
     other_offer: Decision | None  # still open, from another of this patient's stays
     seen: str
 
@@ -78,6 +79,7 @@ def view_patient(call: Call, *, stay_id: str) -> Patient:
         places=case.places,
         to_find_out=[(gaps[column], found) for column, found in worth.items()],
         appealed=stay_id in appeals.under_appeal(call.db),
+        appeal_outcome=_appeal_outcome(call, stay_id),
         other_offer=_other_offer(call, case),
         seen=case.seen,
     )
@@ -147,7 +149,9 @@ def explanation_letter(call: Call, *, stay_id: str) -> bytes:
         shown,
         withheld=bool(case.decision and case.decision.risk is not None and shown.score is None),
         name=case.identity["patient_name"],
-        choice=case.decision.choice if case.decision else None,
+        record=case.identity["patient_id"],
+        choice=(case.decision.progress or case.decision.choice) if case.decision else None,
+        appeal="open" if stay_id in appeals.under_appeal(call.db) else _appeal_outcome(call, stay_id),
         written=today(call),
         simulated=call.workspace.is_demo,
     ).encode()
@@ -160,6 +164,10 @@ def _record_to_show(call: Call, decision: Decision) -> DecisionRecord:
         return record
     unscored = record.assessment.model_copy(update={"score": None, "by_hand": WITHHELD})
     return replace(record, decision=replace(decision, risk=None), assessment=unscored)
+
+
+def _appeal_outcome(call: Call, stay_id: str) -> str | None:
+    return appeals.outcomes(call.db, call.now - FOLLOWED_FOR).get(stay_id)
 
 
 def _other_offer(call: Call, case: Case) -> Decision | None:

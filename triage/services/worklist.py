@@ -9,7 +9,7 @@ import pandas as pd
 
 from triage.decision.allocation import Recommendation
 from triage.decision.capacity import Places
-from triage.decision.choices import Choice
+from triage.decision.choices import Choice, Outcome
 from triage.services.caseload import caseload, within_reach
 from triage.services.guard import Call, service
 from triage.services.permissions import Permission
@@ -89,10 +89,14 @@ def worklist(
 def _views(rows: pd.DataFrame, me: str) -> dict[View, pd.Series]:
     recommendation = rows["recommendation"]
     can_wait = recommendation.isin([Recommendation.NO_OFFER, Recommendation.OVERFLOW])
+    offered = rows["choice"] == Choice.OFFER
+    # Whoever upheld the appeal may not work on the ward, so someone must still put the offer to the patient.
+    to_tell = offered & (rows["appeal_outcome"] == Outcome.UPHELD) & (rows["progress"] == "")
+    unfinished = (rows["choice"] == Choice.DEFER) | rows["appealed"] | to_tell
     return {
-        View.TO_REVIEW: (rows["waiting"] & ~can_wait) | (rows["choice"] == Choice.DEFER) | rows["appealed"],
+        View.TO_REVIEW: (rows["waiting"] & ~can_wait) | unfinished,
         View.JUDGEMENT: recommendation == Recommendation.JUDGEMENT,
-        View.OFFERED: rows["choice"] == Choice.OFFER,
+        View.OFFERED: offered,
         View.OVERFLOW: recommendation == Recommendation.OVERFLOW,
         View.MINE: rows["who"] == me,
         View.ALL: pd.Series(True, rows.index),

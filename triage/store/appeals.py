@@ -86,6 +86,12 @@ def under_appeal(db: Connection) -> frozenset[str]:
     return frozenset(db.scalars(select(_c.stay_id).where(_c.outcome.is_(None))))
 
 
+def outcomes(db: Connection, since: datetime) -> dict[str, str]:
+    """How each stay's latest decided appeal ended."""
+    query = select(_c.stay_id, _c.outcome).where(_c.decided_at >= since).order_by(_c.decided_at, _c.id)
+    return dict(db.execute(query).all())
+
+
 def appeals(db: Connection) -> pd.DataFrame:
     """Every appeal, with the fields of `Appeal` as columns."""
     return pd.DataFrame(_find(db), columns=_NAMES)

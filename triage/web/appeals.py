@@ -3,6 +3,7 @@
 import streamlit as st
 
 from triage.decision.choices import Outcome
+from triage.decision.words import decision_words
 from triage.services.appeals import (
     ANSWER_WITHIN,
     Listed,
@@ -81,6 +82,10 @@ def _show_evidence(caller: Caller, appeal_id: int) -> str:
     with explained():
         found = appeal_evidence(caller, appeal_id=appeal_id)
         st.markdown(plain(decided_sentence(found.decision)) if found.decision else "Nobody has decided yet.")
+        if found.decision and found.decision.progress:
+            st.markdown(
+                f"Since then: **{decision_words(found.decision.choice, found.decision.progress).lower()}**."
+            )
         st.markdown(advice_words(found.assessment))
         section = st.expander("What lies behind this", key=f"appeal basis {appeal_id}", on_change="rerun")
         if section.open:

@@ -4,6 +4,7 @@ Each button is bound to the stay and to the assessment that were on screen when 
 keeps every widget's callback until its tab closes, so they are given ids and never a whole patient.
 """
 
+import math
 from functools import partial
 from typing import Any
 
@@ -65,6 +66,8 @@ def most_worth_finding_out(patient: Patient) -> str | None:
 def _show_flags(patient: Patient) -> None:
     if patient.appealed:
         st.markdown(":orange[**An appeal is open.**] See Appeals, below.")
+    elif patient.appeal_outcome:
+        st.markdown(f"**The appeal was {patient.appeal_outcome}.** Make sure that the patient has been told.")
     if offer := patient.other_offer:
         st.markdown(
             f":orange[**Already offered support**] for another stay, on {when(offer.at)}. See History."
@@ -134,7 +137,15 @@ def _show_choices(patient: Patient) -> None:
         placeholder="Note (optional, without names)",
         label_visibility="collapsed",
     )
-    st.caption(places_sentence({"": patient.places}))
+    st.caption(places_sentence({"": patient.places}) + _about_places(patient))
+
+
+def _about_places(patient: Patient) -> str:
+    if not patient.places.left:
+        return " Defer until there is one, or lodge an appeal: an upheld one needs no place."
+    if patient.assessment.recommendation == Recommendation.NO_OFFER and math.isfinite(patient.places.left):
+        return " An offer takes one, which a patient at higher risk may need."
+    return ""
 
 
 def _decide(stay_id: str, seen: str, choice: Choice, reason_key: str | None, note_key: str) -> None:

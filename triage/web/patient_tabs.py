@@ -109,6 +109,8 @@ def _show_history(patient: Patient) -> None:
         made = record.decision
         risk = f", at a risk of {in_100(made.risk)}%" if made.risk is not None else ""
         label = f"{when(made.at)}: {decision_words(made.choice).lower()} by {made.who}{risk}"
+        if made.progress:
+            label += f". {decision_words(made.choice, made.progress)}"
         section = st.expander(plain(label), key=f"record {made.id}", on_change="rerun")
         if section.open:
             with section:

@@ -42,9 +42,7 @@ def show_results(basis: Basis) -> None:
         "Expected cost": lambda: _show_costs(found, policy),
         "Decision curve": lambda: _show_decision_curve(policy),
         "Who gains or loses": lambda: _show_shifts(basis, policy),
-        "Week by week": lambda: chart(
-            weeks_chart(found.weeks), found.weeks.rename(columns=str.title), key="weeks"
-        ),
+        "Week by week": lambda: _show_weeks(found.weeks),
         "By hospital": lambda: _show_hospitals(found.explored),
         "Versions": lambda: show_versions(basis),
     }
@@ -154,18 +152,29 @@ def _show_shifts(basis: Basis, policy: Policy) -> None:
     chart(shifts_chart(shifts), shifts.round(3).set_axis(names, axis=1), key="shifts")
 
 
+def _show_weeks(weeks: pd.DataFrame) -> None:
+    chart(weeks_chart(weeks), weeks.rename(columns=str.title), key="weeks")
+    st.caption(
+        "Each hospital's places are released day by day, so they can run out in a week with some unused."
+    )
+
+
 def _show_hospitals(found: Consequences) -> None:
     table = found.by_hospital[list(_BY_HOSPITAL)].replace(math.inf, math.nan)
     table = table.assign(ran_out_at=100 * table["ran_out_at"], one_more_place=table["one_more_place"].round())
     st.dataframe(
-        table.round(1).rename(columns=_BY_HOSPITAL),
+        table.rename(columns=_BY_HOSPITAL),
         hide_index=True,
+        column_config={
+            _BY_HOSPITAL[name]: st.column_config.NumberColumn(format="%.1f")
+            for name in ("discharges", "offers", "overflow", "ran_out_at")
+        },
         placeholder="–",
         alt="Each hospital's week",
     )
     best = f" One more place does most at {plain(found.best_hospital)}." if found.best_hospital else ""
     st.caption(
-        "Figures are for an average week. “Top risk left out” is the highest risk without a place, on a "
-        "typical day when places ran out. “Extra place saves” is the net saving from one more place a "
-        f"week.{best}"
+        "Figures are for an average week, and a dash for places is no limit. “Top risk left out” is the "
+        "highest risk without a place, on a typical day when places ran out. “Extra place saves” is the net "
+        f"saving from one more place a week.{best}"
     )

@@ -46,6 +46,7 @@ def patient_table(rows: pd.DataFrame, threshold: float | None) -> None:
         "worklist.html",
         rows=[_cells(row) for _, row in rows.iterrows()],
         threshold=threshold,
+        top=top,
         scale=None if threshold is None else lambda risk: round(100 * min(risk / top, 1), 1),
     )
     table = st.components.v2.component("worklist", html="<div></div>", js=_SCRIPT)
@@ -70,6 +71,7 @@ def status_colour(recommendation: str, choice: str = "", progress: str | None = 
 def _cells(row: pd.Series) -> dict[str, object]:
     hospital = "" if row["hospital"] == UNNAMED_HOSPITAL else row["hospital"]
     decided = row["choice"] and decision_words(row["choice"], row["progress"])
+    appeal = "open" if row["appealed"] else row["appeal_outcome"]
     cells = {
         "stay": row["stay_id"],
         "name": name_of(row),
@@ -78,7 +80,7 @@ def _cells(row: pd.Series) -> dict[str, object]:
         "place": joined(hospital, discharge(row, "%d %b")),
         "status": decided or RECOMMENDATION_WORDS[row["recommendation"]],
         "colour": status_colour(row["recommendation"], row["choice"], row["progress"]),
-        "remark": joined("Appeal open" if row["appealed"] else "", row["excluded"].capitalize(), row["who"]),
+        "remark": joined(appeal and f"Appeal {appeal}", row["excluded"].capitalize(), row["who"]),
     }
     if pd.notna(row["risk"]):
         for name, risk in {"risk": row["risk"], "low": row["risk_low"], "high": row["risk_high"]}.items():
