@@ -31,7 +31,7 @@ with verdict:
     with st.spinner("Judging it on its held-out stays"):
         found = review(caller, model_id=version.id)
     model_decisions.show_verdict(found)
-model_fitting.show_jobs()
+busy = model_fitting.show_jobs()
 
 views = {
     "Checks": lambda: model_decisions.show_checks(found, models),
@@ -40,7 +40,7 @@ views = {
     "Hospitals": lambda: model_evidence.show_places(found),
     "Fit to the data": lambda: model_evidence.show_fit(found),
     "Model and priors": lambda: model_evidence.show_priors(found),
-    "Sensitivity": lambda: model_results.show_sensitivity(found),
+    "Sensitivity": lambda: model_results.show_sensitivity(found, busy=busy),
     "Compare": lambda: model_results.show_comparison(version, models),
     "Record": lambda: model_decisions.show_record(found, models),
 }

@@ -1,6 +1,7 @@
 """Triage from Python: read an extract, fit, predict and evaluate. Nothing is stored or audited."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,6 +39,7 @@ class Model:
     mapping: Mapping = field(repr=False)
     held_out: pd.DataFrame = field(repr=False)
     _fit: "Fit" = field(repr=False)
+    _fitted_ids: pd.Series = field(repr=False)
 
     @property
     def diagnostics(self) -> "Diagnostics":
@@ -102,7 +104,7 @@ def fit(
         seed=seed,
         progress=progress,
     )
-    return Model(request, cohort.mapping, held_out, done)
+    return Model(request, cohort.mapping, held_out, done, fitting["stay_id"])
 
 
 def predict(model: Model, stays: Files | Cohort | pd.DataFrame) -> pd.DataFrame:
@@ -116,6 +118,12 @@ def evaluate(model: Model, stays: Files | Cohort | pd.DataFrame | None = None) -
     table = model.held_out if stays is None else _stays(model, stays)
     if {"excluded", "readmitted"} <= set(table):
         table = table[table["excluded"].isna() & table["readmitted"].notna()]
+    if seen := int(table["stay_id"].isin(model._fitted_ids).sum()):
+        warnings.warn(
+            f"{seen:,} of these stays have the number of a fitted one. If they are the same stays, the "
+            "figures flatter the model: leave `stays` out to use the held-out ones.",
+            stacklevel=2,
+        )
     scored = table.assign(**model._fit.model.predict(table))
     return Evaluation(performance(scored), audit(scored, model.mapping))
 
@@ -133,7 +141,7 @@ def fit_partitions(
     """Fit a folder of Parquet files, here or on the Dask cluster at `scheduler`."""
     request = fit_request(method=method, holdout=holdout, seed=seed, options=options or {})
     done = partitioned_fit.fit_partitions(Path(folder), _mapping(mapping), request, scheduler=scheduler)
-    return Model(request, done.mapping, done.held_out, done.fit)
+    return Model(request, done.mapping, done.held_out, done.fit, done.fitting["stay_id"])
 
 
 def predict_partitions(
@@ -151,6 +159,8 @@ def _mapping(mapping: MappingOrName) -> Mapping:
 
 
 def _read(files: Files, mapping: Mapping, *, for_scoring: bool) -> Cohort:
+    if isinstance(files, pd.DataFrame):
+        raise TriageError("Give a file, not a table. Save it first, with `to_parquet` or `to_csv`.")
     paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     return derive_cohort(reading.read_extract(paths, mapping, for_scoring=for_scoring))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def quoted(values: Iterable[object], most: int = 4) -> str:

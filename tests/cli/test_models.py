@@ -177,3 +177,7 @@ def test_the_python_page_runs_and_its_seed_repeats_the_commands_fit(folder, fitt
     assert [variable.name for variable in model.pymc_model.observed_RVs] == ["readmitted"]
     with pytest.raises(triage.TriageError, match="read_extract"):
         triage.predict(model, pd.read_csv("stays.csv"))
+    with pytest.warns(UserWarning, match="flatter the model"):
+        triage.evaluate(model, "stays.csv")
+    with pytest.raises(triage.TriageError, match=r"no option no_interactions\. Choose from: .*interactions"):
+        triage.fit(names["cohort"], options={"no_interactions": True})

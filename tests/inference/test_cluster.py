@@ -27,6 +27,7 @@ from triage.inference.cluster import spread
 from triage.inference.partitioned_cohort import partitioned_cohort
 from triage.inference.partitioned_fit import score_partitions
 from triage.services.guard import operator_at
+from triage.services.report import review_pack
 from triage.store import models
 
 DEMO = load_mapping("demo")
@@ -123,16 +124,25 @@ def test_the_candidate_can_be_evaluated_and_scores_alike_on_the_cluster(cluster,
     assert "Scored 6,000 stays" in run(score).output
     risks = pd.read_parquet(tmp_path / "risks").set_index("stay_id")
     assert np.array_equal(risks.loc[alone.held_out["stay_id"], "risk"], alone.held_out["risk"])
-    assert run(score).exit_code != 0, "it must not write over the risks"
+    assert "exists already" in run(score).output
+
+
+def test_the_review_pack_does_not_take_the_workspaces_imports_for_the_partitions(alone):
+    pack = review_pack(operator_at(alone.root)).decode()
+    assert "fitted to a folder of partitions" in pack
+    assert "within each partition" in pack
+    assert "The data have changed" not in pack
 
 
 def test_the_guides_recipe_keeps_patients_whole_and_the_cohort_the_same(tmp_path, monkeypatch):
     extract = simulate(stays=4000, seed=9, end=END)
     for year, stays in extract.groupby(extract["admitted_at"].dt.year):
         stays.to_csv(tmp_path / f"stays-{year}.csv", index=False)
-    recipe = re.search(r"```python\n(import dask.*?)```", GUIDE.read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```python\n(import os.*?)```", GUIDE.read_text(), re.DOTALL)[1]
     monkeypatch.chdir(tmp_path)
     exec(recipe.replace("npartitions=100", "npartitions=5"), {})
+    assert (tmp_path / "partitions").stat().st_mode & 0o077 == 0
+    assert "patient_name" not in pd.read_parquet("partitions")
     with partitioned_cohort(tmp_path / "partitions", DEMO) as cohort:
         found = stack(cohort.pieces.total(lambda piece: [piece.cohort.stays]))
     columns = ["stay_id", "readmitted", "earlier_stays", "days_since_last", "length_of_stay"]

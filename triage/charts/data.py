@@ -7,6 +7,8 @@ from triage.charts.theme import MUTED, PRIMARY, WARNING, figure, safe
 from triage.cohort.flow import Flow
 from triage.phrases import counted
 
+_MONTHLY_HEIGHT = 260
+
 
 def _bars(
     title: str, x: str, labels: list[str], values: list[float], texts: list[str], colours: list[str]
@@ -36,17 +38,28 @@ def flow_chart(flow: Flow) -> go.Figure:
     return _bars(title, "Stays", steps, counts, [f"{count:,}" for count in counts], colours)
 
 
-def monthly_chart(monthly: pd.Series) -> go.Figure:
-    """A month far below the rest is usually a file that never arrived. The first and last are partial."""
-    whole = monthly.iloc[1:-1]
-    thin = whole[whole < whole.median() / 2]
-    title = f"About {monthly.median():,.0f} discharges a month"
-    if len(thin):
-        title += f", but under half of that in {counted(len(thin), 'month')}"
-    chart = figure(title, "Month", "Discharges", height=320)
-    colours = [WARNING if month in thin.index else PRIMARY for month in monthly.index]
+def monthly_chart(monthly: pd.DataFrame) -> go.Figure:
+    """A whole month far below the rest is usually a file that never arrived."""
+    discharges = monthly["discharges"]
+    thin = monthly["whole"] & (discharges < discharges[monthly["whole"]].median() / 2)
+    title = f"About {discharges.median():,.0f} discharges a month"
+    if thin.any():
+        title += f", but under half of that in {counted(thin.sum(), 'month')}"
+    chart = figure(title, "Month", "Discharges", height=_MONTHLY_HEIGHT)
+    colours = [WARNING if is_thin else PRIMARY for is_thin in thin]
     hover = "%{x|%B %Y}: %{y:,}<extra></extra>"
-    return chart.add_bar(x=monthly.index, y=monthly.tolist(), marker_color=colours, hovertemplate=hover)
+    return chart.add_bar(x=monthly.index, y=discharges.tolist(), marker_color=colours, hovertemplate=hover)
+
+
+def rate_chart(rates: pd.Series) -> go.Figure:
+    """A model fitted to the earlier months misjudges the later ones if this is not level."""
+    half = max(len(rates) // 2, 1)
+    earlier, later = rates.head(half).mean(), rates.tail(half).mean()
+    title = f"Readmitted: {earlier:.1%} in the earlier months, {later:.1%} in the later"
+    chart = figure(title, "Month of discharge", "Readmitted", height=_MONTHLY_HEIGHT)
+    hover = "%{x|%B %Y}: %{y:.1%}<extra></extra>"
+    chart.add_scatter(x=rates.index, y=rates.tolist(), line_color=PRIMARY, hovertemplate=hover)
+    return chart.update_yaxes(rangemode="tozero", tickformat=".0%")
 
 
 def _percent(share: float) -> str:

@@ -37,7 +37,9 @@ def decision_curve_chart(curves: pd.DataFrame, *, title: str, threshold: float |
     if threshold is not None and x[0] <= threshold <= x[-1]:
         chart.update_layout(threshold_line(threshold))
     top = max(100 * curves["high"].max(), 1)
-    return chart.update_layout(xaxis_tickformat=".0%", yaxis_range=[-0.12 * top, 1.05 * top])
+    # Offering to everyone falls without end, but a model's own harm must be seen.
+    harm = 100 * curves.loc[curves["strategy"] != EVERYONE, "net_benefit"].min()
+    return chart.update_layout(xaxis_tickformat=".0%", yaxis_range=[min(-0.12 * top, 1.1 * harm), 1.05 * top])
 
 
 def threshold_line(threshold: float) -> dict[str, list[dict[str, object]]]:

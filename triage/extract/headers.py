@@ -119,7 +119,8 @@ def _mismatch(parts: list[Part], mapping: Mapping, purpose: Purpose) -> list[Pro
         return [Problem("", finding, "Check both before anything below.", fatal=True)]
     if not found & {"stay_id", "patient_id", *_MARKS_STAYS}:
         finding = "No stay number, record number, date or outcome was recognised"
-        return [Problem("", finding, "This is the wrong file, or its columns need mapping.", fatal=True)]
+        remedy = "This is the wrong file, or its columns need a mapping: `triage propose` drafts one."
+        return [Problem("", finding, remedy, fatal=True)]
     return []
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from triage.errors import TriageError
 from triage.model.spec import FitOptions
@@ -22,10 +23,13 @@ def fit_request(**asked: object) -> FitRequest:
     try:
         return FitRequest.model_validate(asked)
     except ValidationError as error:
-        faults = [
-            str(fault["ctx"]["error"])
-            if fault["type"] == "value_error"
-            else f"{fault['loc'][-1]} {fault['msg'].removeprefix('Input ').lower()}."
-            for fault in error.errors()
-        ]
-        raise TriageError(f"The fit was not started. {' '.join(faults)}") from None
+        raise TriageError(f"The fit was not started. {' '.join(map(_in_words, error.errors()))}") from None
+
+
+def _in_words(fault: ErrorDetails) -> str:
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    name = fault["loc"][-1]
+    if fault["type"] == "extra_forbidden":
+        return f"There is no option {name}. Choose from: {', '.join(FitOptions.model_fields)}."
+    return f"{name} {fault['msg'].removeprefix('Input ').lower().replace('tuple', 'list')}."

@@ -25,7 +25,9 @@ class Quality:
     flow: Flow
     extract_end: date | None
     current: int
-    monthly: pd.Series | None
+    monthly: (
+        pd.DataFrame | None
+    )  # by month of discharge: `discharges`, `rate` among the eligible, and `whole`
     conflicts: dict[str, int]
     absent: dict[str, str]
     missing: pd.Series
@@ -65,18 +67,28 @@ def _quality(cohort: Cohort) -> Quality:
         attribute=[attribute_name(name, mapping) for name in table["attribute"]],
         subgroup=list(map(subgroup_name, table["attribute"], table["subgroup"])),
     )
-    monthly = None
-    if cohort.extract_end and "discharged_at" in cohort.stays:
-        days = cohort.stays["discharged_at"].dropna()
-        days = days[days.dt.normalize() <= pd.Timestamp(cohort.extract_end)]
-        monthly = days.dt.normalize().value_counts().sort_index().resample("MS").sum() if len(days) else None
     return Quality(
         cohort.flow,
         cohort.extract_end,
         len(still_current(cohort)),
-        monthly,
+        _monthly(cohort),
         {label(name, mapping): patients for name, patients in cohort.conflicts.items()},
         {label(name, mapping): cost for name, cost in absent_columns(cohort.stays).items()},
         stays[columns].isna().mean().rename(lambda name: label(name, mapping)).sort_values(ascending=False),
         by_subgroup,
+    )
+
+
+def _monthly(cohort: Cohort) -> pd.DataFrame | None:
+    if not cohort.extract_end or "discharged_at" not in cohort.stays:
+        return None
+    end = pd.Timestamp(cohort.extract_end)
+    days = cohort.stays["discharged_at"].dt.normalize()
+    if (days := days[days <= end]).empty:
+        return None
+    monthly = days.value_counts().sort_index().resample("MS").sum().to_frame("discharges")
+    month = cohort.eligible["discharged_at"].dt.to_period("M").dt.to_timestamp()
+    return monthly.assign(
+        rate=cohort.eligible["readmitted"].groupby(month).mean(),
+        whole=(monthly.index >= days.min()) & (monthly.index + pd.offsets.MonthEnd() <= end),
     )

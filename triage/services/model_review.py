@@ -1,6 +1,6 @@
 """The verdict on a model and the evidence for it. Each part is worked out once and cached."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -111,10 +111,13 @@ def review_of(call: Call, version: ModelVersion) -> Review:
     checks = [model_checks.sampling_check(version.diagnostics), model_checks.ranking_check(held_out)]
     if held_out:
         audit = model_audit(call, version)
+        checks.append(model_checks.benefit_check(held_out))
         checks += [model_checks.calibration_check(audit), model_checks.fairness_check(audit)]
         findings = [*audit.findings, *audit.limits]
     sensitivity = _sensitivity(call, fitted)
-    checks.append(sensitivity_check(sensitivity))
+    steady = sensitivity_check(sensitivity)
+    whose = f"For model {fitted.id}, before recalibration. " if sensitivity and version.parent else ""
+    checks.append(replace(steady, finding=whose + steady.finding))
     if withdrawn := _withdrawn_imports(call, fitted):
         finding = f"It was fitted to data since withdrawn (import {withdrawn}). Fit again without them."
         checks.append(Check("Data", Grade.CAUTION, finding))

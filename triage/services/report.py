@@ -33,6 +33,7 @@ def _pack(call: Call, model_id: int | None, warnings: list[str]) -> bytes:
             "now": call.now,
             "is_demo": call.workspace.is_demo,
             "notices": warnings,
+            "audit_log": call.workspace.chain.verify(call.workspace.engine),
             **_data_and_model(call, version),
             **_audit(call, version),
             **_governance(call, version),
@@ -96,6 +97,5 @@ def _governance(call: Call, version: ModelVersion) -> dict[str, object]:
         "reviews": [
             event for event in events if event.model == version.id and event.kind in model_events.REVIEWS
         ],
-        "audit_log": call.workspace.chain.verify(call.workspace.engine),
         "review_due": model_events.review_due(call.db),
     }

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from triage.charts.data import flow_chart, missing_chart, monthly_chart, subgroup_chart
+from triage.charts.data import flow_chart, missing_chart, monthly_chart, rate_chart, subgroup_chart
 from triage.cohort.episodes import WINDOW_DAYS
 from triage.cohort.missingness import LEAST_GAP, LEAST_STAYS
 from triage.phrases import counted
@@ -36,10 +36,7 @@ def show_cohort(quality: Quality) -> None:
         )
     with right:
         if quality.monthly is not None:
-            months = pd.DataFrame(
-                {"Month": quality.monthly.index.strftime("%b %Y"), "Discharges": quality.monthly}
-            )
-            chart(monthly_chart(quality.monthly), months, key="monthly")
+            _show_months(quality.monthly)
         for name, patients in quality.conflicts.items():
             st.caption(
                 f"{plain(name)} differs between the stays of {counted(patients, 'patient')}. "
@@ -52,6 +49,19 @@ def show_cohort(quality: Quality) -> None:
         st.page_link(
             "pages/model_review.py", label="Next: fit and review a model", icon=":material/arrow_forward:"
         )
+
+
+def _show_months(monthly: pd.DataFrame) -> None:
+    numbers = pd.DataFrame(
+        {
+            "Month": monthly.index.strftime("%b %Y"),
+            "Discharges": monthly["discharges"],
+            "Readmitted (%)": (100 * monthly["rate"]).round(1),
+        }
+    )
+    chart(monthly_chart(monthly), numbers, key="monthly")
+    if len(rates := monthly["rate"].dropna()) > 1:
+        chart(rate_chart(rates), numbers, key="rates")
 
 
 def show_missing(quality: Quality) -> None:

@@ -71,7 +71,7 @@ def show_checks(review: Review, models: Register) -> None:
             if sentences:
                 st.markdown(f"**{heading}**\n" + "".join(f"\n- {plain(line)}" for line in sentences))
     with decisions, st.container(border=True):
-        _decide(review.version, models)
+        _decide(review, models)
         _oversee(review.version, models)
         review_pack_button(review.version.id)
 
@@ -117,7 +117,8 @@ def _listed(values: Mapping[str, object]) -> str:
     )
 
 
-def _decide(version: ModelVersion, models: Register) -> None:
+def _decide(review: Review, models: Register) -> None:
+    version = review.version
     name = f"model {version.id}"
     standing = f"Made by {version.author} on {version.created_at:%d %b %Y}."
     if version.approver:
@@ -139,7 +140,7 @@ def _decide(version: ModelVersion, models: Register) -> None:
         else:
             _ask(
                 f"Approve {name}",
-                f"It will score patients at once{replaces}.",
+                f"{plain(review.verdict)} It will score patients at once{replaces}.",
                 partial(lifecycle.approve, model_id=version.id),
                 primary=True,
             )

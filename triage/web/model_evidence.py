@@ -8,6 +8,7 @@ from triage.charts.forest import forest
 from triage.charts.model_graph import model_graph
 from triage.charts.model_review import effect_curve, pooling_chart, predictive_chart, prior_chart
 from triage.evaluation.attributes import CROSS
+from triage.extract.columns import label
 from triage.model.diagnostics import ESS_LIMIT, PARETO_K_LIMIT, RHAT_LIMIT, Diagnostics
 from triage.model.effects import Effects
 from triage.services.model_review import FitEvidence, Review, fit_evidence, structure
@@ -40,6 +41,11 @@ def show_effects(version: ModelVersion) -> None:
             curve = curves[curves["label"] == name]
             with columns[place % CURVES_AT_FIRST]:
                 chart(effect_curve(curve, name), _shown(curve, x="At"), key=f"curve {place}")
+        if (observed := label("days_observed")) in chosen:
+            st.caption(
+                f"“{observed}” is the time since the extract began, up to a year. It allows for earlier "
+                "stays that the extract cannot show, and also takes up any change over that first year."
+            )
     if not ratios.empty:
         name = st.selectbox("Categories", [_STRONGEST, *ratios["label"].unique()], width=360)
         rows = (

@@ -52,14 +52,14 @@ def show_comparison(version: ModelVersion, models: Register) -> None:
         _show_contest(pair)
 
 
-def show_sensitivity(review: Review) -> None:
+def show_sensitivity(review: Review, *, busy: bool) -> None:
     found, fitted = review.sensitivity, review.fitted
     if found is None:
         st.info(
-            "Not run yet. It refits the model with other priors, other handling of missing values, without "
-            "outliers and without each input, and counts the offers of support that would change."
+            "No results yet. This refits the model with other priors, other handling of missing values, "
+            "without outliers and without each input, and counts the offers of support that would change."
         )
-        if session.may(Permission.FIT) and st.button("Run the refits", type="primary"):
+        if session.may(Permission.FIT) and st.button("Run the refits", type="primary", disabled=busy):
             with explained():
                 start_sensitivity(session.caller(), model_id=fitted.id)
                 st.rerun()

@@ -173,3 +173,18 @@ def test_a_change_after_quiet_months_is_a_new_one():
     first, revised, later = (Finding(Kind.CODING, "x", date(2026, month, 1), "") for month in (1, 2, 5))
     assert revised.repeats(first)
     assert not later.repeats(first)
+
+
+def test_risk_moved_by_history_is_put_down_to_history(stays, watch):
+    stays.loc[since_july(stays), "earlier_stays"] += 3
+    drift = watch(stays).inputs
+    first = drift.effects.iloc[0]
+    assert first["heading"] == "Earlier stays"
+    assert first["risk_change"] == pytest.approx(drift.latest_risk - drift.reference_risk, rel=0.4)
+
+
+@pytest.mark.parametrize(("day", "last_drawn"), [(3, "2026-08"), (20, "2026-09")])
+def test_a_month_only_days_old_is_not_drawn(stays, watch, day, last_drawn):
+    stays.loc[since_july(stays), "sodium"] = np.nan
+    shifts = watch(stays[stays["discharged_at"] < pd.Timestamp(2026, 9, day)]).inputs.shifts
+    assert {str(shift.shares.index[-1]) for shift in shifts} == {last_drawn}

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from triage.decision.policy import Policy
@@ -75,7 +75,7 @@ def test_only_a_candidate_worse_than_the_live_model_is_cautioned(stays):
     )
     assert (better.grade, worse.grade) == (Grade.PASS, Grade.CAUTION)
     only_candidate = ((stays["risk"] > Policy().threshold) & (stays["noisy"] <= Policy().threshold)).sum()
-    assert f"would make {only_candidate:,} offers that the live model does not" in better.finding
+    assert f"offers: {only_candidate:,} new" in better.finding
 
 
 @pytest.mark.parametrize(
@@ -101,3 +101,15 @@ def test_the_verdict_is_the_worst_check():
     ]
     assert model_checks.overall(checks) == (Grade.CAUTION, "needs care before it is relied on: fairness.")
     assert model_checks.overall(checks[:1]) == (Grade.PASS, "passes every check.")
+
+
+def test_net_benefit_cautions_when_offers_do_harm_or_none_is_made(stays):
+    scores = stays.assign(backwards=expit(-logit(stays["risk"]) - 5), timid=stays["risk"] / 100)
+    sound, backwards, timid = (
+        model_checks.benefit_check(between(scores, name)) for name in ("risk", "backwards", "timid")
+    )
+    offered = stays["risk"] >= 0.1
+    expected = 100 * (offered * (stays["readmitted"] - 0.1) / 0.9).mean()
+    assert (sound.grade, f": {expected:.2f} (" in sound.finding) == (Grade.PASS, True)
+    assert (backwards.grade, "no better" in backwards.finding) == (Grade.CAUTION, True)
+    assert (timid.grade, "recommend none" in timid.finding) == (Grade.CAUTION, True)

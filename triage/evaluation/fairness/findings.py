@@ -116,8 +116,10 @@ def _shared_error(overall: Subgroup, subgroups: list[Subgroup]) -> str:
     )
     if not sharing:
         return ""
+    withheld = sum(group.flagged and not group.pooled for group in subgroups)
+    unknown = f"; the figures of {withheld:,} more are withheld" if withheld else ""
     return (
-        f" In {sharing:,} of those flagged, the error is no different from everyone's. "
+        f" In {sharing:,} of those flagged, the error is no different from everyone's{unknown}. "
         "Recalibrate or fit again, then audit again."
     )
 

@@ -11,6 +11,7 @@ import pandas as pd
 QUIET_MONTHS = 3
 # Later data can move a change's first month by this much without making it another change.
 SAME_START_MONTHS = 1
+LEAST_DAYS_OF_A_MONTH = 10  # for it to be a point on a chart
 
 
 class Kind(StrEnum):

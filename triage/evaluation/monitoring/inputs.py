@@ -2,15 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from triage.cohort.inputs import HISTORY
 from triage.evaluation.attributes import NOT_RECORDED
 from triage.evaluation.monitoring.features import Features, features
-from triage.evaluation.monitoring.findings import SAME_START_MONTHS, Finding, Kind, periods_of
+from triage.evaluation.monitoring.findings import (
+    LEAST_DAYS_OF_A_MONTH,
+    SAME_START_MONTHS,
+    Finding,
+    Kind,
+    periods_of,
+)
 from triage.evaluation.monitoring.shares import WINDOW_MONTHS, Move, cells, moves
 from triage.extract.columns import level_label
 from triage.extract.mapping import Mapping
@@ -61,20 +68,31 @@ def input_drift(
     critical = -float(ndtri(FALSE_ALERTS_A_YEAR / tests))
 
     risk = stays["risk"].to_numpy()
+    grown = len(months) - (stays["discharged_at"].max().day < LEAST_DAYS_OF_A_MONTH)
     recent = max(len(months) + 1 - WINDOW_MONTHS, 1)
-    shifts, effects = [], []
-    for each in inputs:
+
+    def by_cell(values: np.ndarray) -> np.ndarray:
+        return np.bincount(grid.cell, values, grid.totals.size).reshape(grid.totals.shape)
+
+    def in_risk(read: Sequence[str]) -> np.ndarray:
         # To first order, a change in log odds moves risk by p(1 - p) times as much.
-        own = parts.filter(each.columns).sum(axis=1).to_numpy() * np.mean(risk * (1 - risk))
-        in_risk = risk if each.kind is Kind.PREDICTED_RISK else own
-        sums = np.bincount(grid.cell, in_risk, grid.totals.size).reshape(grid.totals.shape)
+        return parts.filter(read).sum(axis=1).to_numpy() * np.mean(risk * (1 - risk))
+
+    shifts, effects = [], []
+    if not parts.filter(HISTORY).empty:  # it raises no alert, but may be what moved the risk
+        effects.append(
+            ("Earlier stays", _change(by_cell(in_risk(HISTORY)), grid.totals, recent, len(months)), False)
+        )
+    for each in inputs:
+        sums = by_cell(risk if each.kind is Kind.PREDICTED_RISK else in_risk(each.columns))
         groups = list(_together(moves(each, grid, critical)))
         for group in groups:
             where, first, last = group[0].place, group[0].first, max(move.last for move in group)
             rows = slice(None) if where is None else slice(where, where + 1)
             hospital = None if where is None else level_label("hospital", hospitals[where])
             change = _change(sums[rows], grid.totals[rows], first, last)
-            shifts.append(_shift(each, group, hospital, months, change))
+            shift = _shift(each, group, hospital, months, change)
+            shifts.append(replace(shift, shares=shift.shares.head(max(grown, first))))
         if each.kind is not Kind.PREDICTED_RISK:
             latest = _change(sums, grid.totals, recent, len(months))
             effects.append((each.heading, latest, bool(groups)))

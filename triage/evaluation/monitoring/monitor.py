@@ -17,7 +17,7 @@ from triage.evaluation.monitoring.calibration import (
     calibration_drift,
     recalibration,
 )
-from triage.evaluation.monitoring.findings import Finding
+from triage.evaluation.monitoring.findings import LEAST_DAYS_OF_A_MONTH, Finding
 from triage.evaluation.monitoring.inputs import InputDrift, input_drift
 from triage.evaluation.monitoring.programme import SupportEffect, informative, support_effect
 from triage.extract.levels import stack
@@ -27,7 +27,6 @@ from triage.model.fitted import DRAWS, FittedModel
 
 # A whole year, so that the reference holds every season.
 REFERENCE = pd.Timedelta(days=365)
-LEAST_DAYS_OF_A_MONTH = 10
 # A recalibration is judged on the latest stays of one patient in this many, who take no part in making it.
 JUDGING_ONE_IN = 3
 JUDGED_ON = pd.Timedelta(days=92)

@@ -78,16 +78,39 @@ def ranking_check(held_out: Contest | None) -> Check:
     return Check("Ranking", grade, f"{finding}.")
 
 
+def benefit_check(held_out: Contest) -> Check:
+    """A model can rank well and still give offers that do not pay."""
+    point = held_out.near_threshold.iloc[0]
+    name, opening = "Net benefit", f"At a threshold of {point['threshold']:.0%}"
+    if not point["offer_rate"]:
+        return Check(name, Grade.CAUTION, f"{opening} it would recommend none of the held-out stays.")
+    value, low, high = 100 * point[["net_benefit", "low", "high"]]
+    grade, words = (
+        (Grade.PASS, "better")
+        if low > 0
+        else (Grade.UNKNOWN, "not clearly better")
+        if value > 0
+        else (Grade.CAUTION, "no better")
+    )
+    figures = f"{value:.2f} ({low:.2f} to {high:.2f}) in 100 stays"
+    return Check(name, grade, f"{opening} it is {words} than offering to nobody: {figures}.")
+
+
 def calibration_check(audit: Audit) -> Check:
     everyone = audit.overall
     if everyone.performance is None:
         return Check("Calibration", Grade.UNKNOWN, "Too few stays were held out to judge it.")
     ratio, slope = everyone.performance.observed_over_expected, everyone.performance.slope
+    unclear = "It is unclear whether risks are right on average"
+    if not ratio.low <= 1 <= ratio.high:
+        unclear = (
+            f"Risks seem too {'low' if ratio.value > 1 else 'high'}, but perhaps not by enough to matter"
+        )
     grade, words = {
         Verdict.CALIBRATED: (Grade.PASS, "Risks are about right on average"),
         Verdict.UNDERESTIMATED: (Grade.CAUTION, "Risks are too low"),
         Verdict.OVERESTIMATED: (Grade.CAUTION, "Risks are too high"),
-    }.get(everyone.verdict, (Grade.UNKNOWN, "It is unclear whether risks are right on average"))
+    }.get(everyone.verdict, (Grade.UNKNOWN, unclear))
     finding = f"{words}: observed over expected is {ratio.text()}."
     if slope and slope.high < 1 and slope.value < 1 / SLOPE_TOLERANCE:
         grade, finding = Grade.CAUTION, f"{finding} They are too extreme: the slope is {slope.text()}."
@@ -119,7 +142,8 @@ def rivalry_check(pair: Contest) -> Check:
     words = "Better than" if lead.low > 0 else "Worse than" if lead.high < 0 else "No clear difference from"
     finding = (
         f"{words} {live.name.lower()} by Brier score, on {lead.count:,} stays that neither was fitted to. "
-        f"It would make {change.lost:,} offers that the live model does not, and drop {change.gained:,}."
+        f"It would make {change.offers:,} offers: {change.lost:,} new, with {change.gained:,} of the live "
+        "model's dropped."
     )
     return Check(name, Grade.CAUTION if lead.high < 0 else Grade.PASS, finding)
 

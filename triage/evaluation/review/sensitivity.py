@@ -46,8 +46,8 @@ def sensitivity_check(found: Sensitivity | None) -> Check:
             "Sensitivity", Grade.PASS, "No choice of priors, missing values or outliers changes an offer."
         )
     finding = (
-        f"Other choices of priors, missing values and outliers change at most {changed.max():,} offers, "
-        f"where {found.offers:,} are made ({choices['change'][changed.idxmax()].lower()})."
+        f"Other choices of priors, missing values and outliers change at most {changed.max():,} offers "
+        f"({choices['change'][changed.idxmax()].lower()}), where {found.offers:,} are made."
     )
     return Check(
         "Sensitivity",
