@@ -23,7 +23,10 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
 
+from tests.clinic import set_policy
 from tests.driving import Server, sign_in_as
+from triage.services.guard import operator_at
+from triage.services.refresh import refresh
 from triage.store.workspace import open_workspace
 from triage.web.navigation import WATCH_SECONDS
 
@@ -118,6 +121,8 @@ def main(root: Path, clinicians: int, minutes: float) -> None:
     workspace = open_workspace(root)
     if not workspace.is_demo:
         raise click.UsageError("This records decisions, so it runs only on simulated patients.")
+    set_policy(workspace, default_places=7_000)  # or the day's places run out, and the list to review empties
+    refresh(operator_at(root))
     tokens = [sign_in_as(workspace, "clinician", name=f"clinician-{n}").token for n in range(clinicians)]
     with Server(root) as server:
         waits, errors, memory = asyncio.run(ward_round(server, tokens, minutes))
