@@ -11,6 +11,7 @@ import pandas as pd
 
 from triage.cohort.derive import Cohort, derive_cohort
 from triage.cohort.holdout import split_holdout
+from triage.cohort.patients import among
 from triage.errors import TriageError
 from triage.evaluation.fairness.audit import Audit, audit
 from triage.evaluation.performance import Performance, performance
@@ -118,7 +119,7 @@ def evaluate(model: Model, stays: Files | Cohort | pd.DataFrame | None = None) -
     table = model.held_out if stays is None else _stays(model, stays)
     if {"excluded", "readmitted"} <= set(table):
         table = table[table["excluded"].isna() & table["readmitted"].notna()]
-    if seen := int(table["stay_id"].isin(model._fitted_ids).sum()):
+    if seen := int(among(table["stay_id"], model._fitted_ids).sum()):
         warnings.warn(
             f"{seen:,} of these stays have the number of a fitted one. If they are the same stays, the "
             "figures flatter the model: leave `stays` out to use the held-out ones.",

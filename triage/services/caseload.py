@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from triage.cohort.derive import Cohort
+from triage.cohort.patients import among
 from triage.decision.allocation import Recommendation, priority, recommend
 from triage.decision.assessment import main_reasons
 from triage.decision.capacity import Places, hospital_of, monday_of, places_on
@@ -147,7 +148,7 @@ def _listed(call: Call, cohort: Cohort) -> pd.DataFrame:
         return still_current(cohort)
     stays = cohort.stays[cohort.stays["excluded"].isna()]
     if version := models.current(call.db):
-        held = stays["stay_id"].isin(models.held_out(call.workspace, version)["stay_id"])
+        held = among(stays["stay_id"], models.held_out(call.workspace, version)["stay_id"])
         stays = stays[held] if held.any() else stays
     return latest(stays, PAST_STAYS_LISTED)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from triage.cohort.patients import among
 from triage.errors import TriageError
 from triage.evaluation.review import model_checks
 from triage.evaluation.review.contest import Contest, contest
@@ -197,7 +198,7 @@ def _contest(call: Call, *entrants: ModelVersion) -> Contest | None:
             stays = models.held_out(workspace, host)
             for other in entrants:
                 if other is not host:
-                    stays = stays[~stays["stay_id"].isin(models.fitting_stays(workspace, other)["stay_id"])]
+                    stays = stays[~among(stays["stay_id"], models.fitting_stays(workspace, other)["stay_id"])]
             if not stays.empty:
                 scored = {
                     version.id: stays
