@@ -25,9 +25,7 @@ class Quality:
     flow: Flow
     extract_end: date | None
     current: int
-    monthly: (
-        pd.DataFrame | None
-    )  # by month of discharge: `discharges`, `rate` among the eligible, and `whole`
+    monthly: pd.DataFrame | None  # `discharges`, the eligible ones' `rate`, and whether the month is `whole`
     conflicts: dict[str, int]
     absent: dict[str, str]
     missing: pd.Series

@@ -117,7 +117,7 @@ def conflict_sentences(rules: list[Rule]) -> list[str]:
     """What each criterion would cost, and what it would do to the others."""
     baseline, *criteria = rules
     sentences = [
-        f"The baseline is one threshold, with places free to move between hospitals and weeks. It would "
+        "The baseline is one threshold, with places free to move between hospitals and weeks. It would "
         f"prevent {baseline.prevented.value:,.0f} readmissions, which limits on places can lower."
     ]
     for rule in criteria:
@@ -127,8 +127,8 @@ def conflict_sentences(rules: list[Rule]) -> list[str]:
             else ("sensitivity", "Sensitivity")
         )
         sentences.append(
-            f"{rule.name} would move {rule.moved:,} offers, and change the "
-            f"readmissions prevented by {rule.change.text('+.1f')}. "
+            f"{rule.name} would move {rule.moved:,} offers, and change the readmissions prevented by "
+            f"{rule.change.text('+.1f')}. "
             f"{words} would span {span_text(rule, other)} instead of {span_text(baseline, other)}, and "
             f"predictive value {span_text(rule, 'ppv')} instead of {span_text(baseline, 'ppv')}."
         )

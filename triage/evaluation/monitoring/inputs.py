@@ -68,7 +68,7 @@ def input_drift(
     critical = -float(ndtri(FALSE_ALERTS_A_YEAR / tests))
 
     risk = stays["risk"].to_numpy()
-    grown = len(months) - (stays["discharged_at"].max().day < LEAST_DAYS_OF_A_MONTH)
+    months_drawn = len(months) - (stays["discharged_at"].max().day < LEAST_DAYS_OF_A_MONTH)
     recent = max(len(months) + 1 - WINDOW_MONTHS, 1)
 
     def by_cell(values: np.ndarray) -> np.ndarray:
@@ -80,9 +80,8 @@ def input_drift(
 
     shifts, effects = [], []
     if not parts.filter(HISTORY).empty:  # it raises no alert, but may be what moved the risk
-        effects.append(
-            ("Earlier stays", _change(by_cell(in_risk(HISTORY)), grid.totals, recent, len(months)), False)
-        )
+        latest = _change(by_cell(in_risk(HISTORY)), grid.totals, recent, len(months))
+        effects.append(("Earlier stays", latest, False))
     for each in inputs:
         sums = by_cell(risk if each.kind is Kind.PREDICTED_RISK else in_risk(each.columns))
         groups = list(_together(moves(each, grid, critical)))
@@ -92,7 +91,7 @@ def input_drift(
             hospital = None if where is None else level_label("hospital", hospitals[where])
             change = _change(sums[rows], grid.totals[rows], first, last)
             shift = _shift(each, group, hospital, months, change)
-            shifts.append(replace(shift, shares=shift.shares.head(max(grown, first))))
+            shifts.append(replace(shift, shares=shift.shares.head(max(months_drawn, first))))
         if each.kind is not Kind.PREDICTED_RISK:
             latest = _change(sums, grid.totals, recent, len(months))
             effects.append((each.heading, latest, bool(groups)))
