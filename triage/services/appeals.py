@@ -44,7 +44,7 @@ class Evidence:
 def lodge_appeal(call: Call, *, stay_id: str, grounds: str) -> Appeal:
     """Against the stay's decision or, before there is one, against its recommendation."""
     case = case_of(call, stay_id)
-    if stay_id in appeals.under_appeal(call.db):
+    if case.appealed:
         raise TriageError(
             "This stay already has an open appeal. It must be decided before another is lodged."
         )

@@ -28,6 +28,8 @@ class Case:
     decision: Decision | None
     places: Places
     model: FittedModel | None  # None when this stay has no score
+    appealed: bool
+    appeal_outcome: str | None  # of the latest that was decided
 
     @property
     def seen(self) -> str:
@@ -65,7 +67,8 @@ def case_of(call: Call, stay_id: str) -> Case:
     )
     if not call.actor.sees_names:
         identity = identity.mask(identity.index == "patient_name", "")
-    return Case(stay, identity, assessment, decision, places, advice.model if scored else None)
+    model, outcome = advice.model if scored else None, load.appeal_outcomes.get(stay_id)
+    return Case(stay, identity, assessment, decision, places, model, stay_id in load.appealed, outcome)
 
 
 def _look_up(call: Call, stay_id: str, load: Caseload) -> tuple[pd.DataFrame, pd.Series, Score | None]:

@@ -45,6 +45,8 @@ class Caseload:
     live: PolicyVersion
     is_past: bool  # nobody is current, so the latest past stays are listed instead
     extract_end: date | None
+    appealed: frozenset[str]  # stays with an open appeal, listed or not
+    appeal_outcomes: dict[str, str]
 
 
 def today(call: Call) -> date:
@@ -140,7 +142,7 @@ def _caseload(
     rows.loc[advised, "recommendation"] = recommend(
         rows[advised], live.policy, {name: own.left for name, own in places.items()}
     )
-    return Caseload(rows, places, advice, live, cohort.current.empty, cohort.extract_end)
+    return Caseload(rows, places, advice, live, cohort.current.empty, cohort.extract_end, appealed, heard)
 
 
 def _listed(call: Call, cohort: Cohort) -> pd.DataFrame:

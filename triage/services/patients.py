@@ -22,7 +22,7 @@ from triage.services.caseload import FOLLOWED_FOR, cohort_of, today, within_reac
 from triage.services.decisions import DecisionRecord, record_of
 from triage.services.guard import Call, service
 from triage.services.permissions import Permission
-from triage.store import appeals, decisions
+from triage.store import decisions
 from triage.store.decisions import Decision
 from triage.store.model_events import suspension
 from triage.typed_text import spellings
@@ -78,8 +78,8 @@ def view_patient(call: Call, *, stay_id: str) -> Patient:
         decision=case.decision,
         places=case.places,
         to_find_out=[(gaps[column], found) for column, found in worth.items()],
-        appealed=stay_id in appeals.under_appeal(call.db),
-        appeal_outcome=_appeal_outcome(call, stay_id),
+        appealed=case.appealed,
+        appeal_outcome=case.appeal_outcome,
         other_offer=_other_offer(call, case),
         seen=case.seen,
     )
@@ -151,7 +151,7 @@ def explanation_letter(call: Call, *, stay_id: str) -> bytes:
         name=case.identity["patient_name"],
         record=case.identity["patient_id"],
         choice=(case.decision.progress or case.decision.choice) if case.decision else None,
-        appeal="open" if stay_id in appeals.under_appeal(call.db) else _appeal_outcome(call, stay_id),
+        appeal="open" if case.appealed else case.appeal_outcome,
         written=today(call),
         simulated=call.workspace.is_demo,
     ).encode()
@@ -164,10 +164,6 @@ def _record_to_show(call: Call, decision: Decision) -> DecisionRecord:
         return record
     unscored = record.assessment.model_copy(update={"score": None, "by_hand": WITHHELD})
     return replace(record, decision=replace(decision, risk=None), assessment=unscored)
-
-
-def _appeal_outcome(call: Call, stay_id: str) -> str | None:
-    return appeals.outcomes(call.db, call.now - FOLLOWED_FOR).get(stay_id)
 
 
 def _other_offer(call: Call, case: Case) -> Decision | None:

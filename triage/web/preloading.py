@@ -1,6 +1,6 @@
 """Having the browser load Streamlit's chart and table scripts while a person reads their first page.
 
-Otherwise the first chart that they ask for waits a second or two for them.
+Otherwise the first chart that they ask for waits for them.
 """
 
 import functools
